@@ -1,0 +1,164 @@
+"""Dense data in either memory order."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
+
+from rootlasso._arrays import Floats, Indices
+from rootlasso._jit import kernel
+from rootlasso.designs.rows import RowDesign, Scan
+
+_ROWS_IN_CACHE = 8192
+
+
+@kernel
+def _scan_by_rows(
+    flat: Floats,
+    stride: int,
+    shares: Floats,
+    y: Floats,
+    factors: NDArray[np.uint32],
+    keys: NDArray[np.uint64],
+    out: Floats,
+) -> None:
+    origins, offsets, squares, cross = out[0], out[1], out[2], out[3]
+    for i in range(len(y)):
+        row, share, target, key = flat[i * stride :], shares[i if len(shares) > 1 else 0], y[i], np.uint64(0)
+        for j in range(len(factors)):
+            x = row[j] - origins[j]
+            offsets[j] += share * x
+            squares[j] += share * x * x
+            cross[j] += target * x
+            key += np.uint64(np.float32(row[j] + 0.0).view(np.uint32)) * np.uint64(factors[j])
+        keys[i] = key
+
+
+@kernel
+def _scan_by_columns(
+    flat: Floats,
+    stride: int,
+    shares: Floats,
+    y: Floats,
+    factors: NDArray[np.uint32],
+    keys: NDArray[np.uint64],
+    out: Floats,
+) -> None:
+    for start in range(0, len(y), _ROWS_IN_CACHE):
+        targets, some_keys = y[start : start + _ROWS_IN_CACHE], keys[start:]
+        some_shares = shares[start if len(shares) == len(y) else 0 :]
+        for j in range(len(factors)):
+            column, origin, factor = flat[j * stride + start :], out[0, j], np.uint64(factors[j])
+            offset, square, cross = 0.0, 0.0, 0.0
+            for i in range(len(targets)):
+                x = column[i] - origin
+                offset += some_shares[i] * x
+                square += some_shares[i] * x * x
+                cross += targets[i] * x
+                some_keys[i] += np.uint64(np.float32(column[i] + 0.0).view(np.uint32)) * factor
+            out[1, j] += offset
+            out[2, j] += square
+            out[3, j] += cross
+
+
+@kernel
+def _gather(
+    flat: Floats, starts: Indices, places: Indices, origins: Floats, by_rows: bool, out: Floats
+) -> None:
+    """`out[a, b] = flat[starts[a] + places[b]]`, less the origin of its column."""
+    for a in range(len(starts)):
+        line, target = flat[starts[a] :], out[a]
+        if by_rows:
+            for b in range(len(places)):
+                target[b] = line[np.uint64(places[b])] - origins[b]
+        else:
+            for b in range(len(places)):
+                target[b] = line[np.uint64(places[b])] - origins[a]
+
+
+class DenseDesign(RowDesign):
+    @cached_property
+    def _memory(self) -> tuple[Floats, int, bool]:
+        """X as one read-only run of numbers, the step between its lines, and whether lines are rows."""
+        X = self.X
+        by_rows = X.flags.c_contiguous or (X.strides[1] == 8 and not X.flags.f_contiguous)
+        lines = X if by_rows else X.T
+        if lines.flags.c_contiguous:
+            flat, stride = lines.reshape(-1), lines.shape[1]
+        else:
+            stride = lines.strides[0] // 8
+            flat = as_strided(lines, ((len(lines) - 1) * stride + lines.shape[1],), (8,))
+        flat.flags.writeable = False
+        return flat, stride, by_rows
+
+    def _scan(self, weighted_y: Floats, factors: NDArray[np.uint32]) -> Scan:
+        flat, stride, by_rows = self._memory
+        out = np.zeros((4, self.n_columns))
+        if self.centre:
+            out[0] = self.X[self._heaviest]
+        if by_rows:
+            _scan_by_rows(flat, stride, self.shares, weighted_y, factors, self._key_sums, out)
+        else:
+            equal = self.weights is None
+            shares = self.shares.repeat(min(self.n_rows, _ROWS_IN_CACHE)) if equal else self.shares
+            _scan_by_columns(flat, stride, shares, weighted_y, factors, self._key_sums, out)
+        return Scan(*out)
+
+    @cached_property
+    def _needs_offsets(self) -> bool:
+        """Whether subtracting the rounded means would leave columns measurably off centre."""
+        return len(self.far_columns) > 0
+
+    def _centred(self, rows: slice | Indices, columns: Indices) -> Floats:
+        flat, stride, by_rows = self._memory
+        if isinstance(rows, slice):
+            rows = np.arange(rows.start, rows.stop)
+        lines, places = (rows, columns) if by_rows else (columns, rows)
+        out = np.empty((len(lines), len(places)))
+        origins = (self._origins if self._needs_offsets else self.means)[columns]
+        _gather(flat, lines * stride, np.array(places, dtype=np.intp), origins, by_rows, out)
+        piece = out if by_rows else out.T
+        if self._needs_offsets:
+            piece -= self._offsets[columns]
+            piece[:, self.spreads[columns] == 0] = 0
+        return piece
+
+    def gather(self, rows: slice | Indices, columns: Indices, r: float | None) -> Floats:
+        piece = self._centred(rows, np.asarray(columns, dtype=np.intp))
+        if r is not None:
+            scales = self.row_scales(r)
+            piece *= scales[rows, None] if isinstance(scales, np.ndarray) else scales
+        return piece
+
+    def gram(self, columns: Indices, others: Indices | None = None) -> Floats:
+        # Equal weights are applied once, at the end.
+        r = None if self.weights is None else 2.0
+        gram = None
+        for rows in self.chunks(len(columns), least=512):
+            piece = self.gather(rows, columns, r)
+            part = piece.T @ (piece if others is None else self.gather(rows, others, r))
+            gram = part if gram is None else np.add(gram, part, out=gram)
+        assert gram is not None
+        return gram if r else np.divide(gram, self.n_rows, out=gram)
+
+    def products(self, columns: Indices, coefs: Floats, r: float = 2.0) -> Floats:
+        out = np.empty((len(coefs), self.n_rows))
+        for rows in self.chunks(len(columns), least=256):
+            np.matmul(coefs, self._centred(rows, columns).T, out=out[:, rows])
+        out *= self.row_scales(r)
+        return out
+
+    def gradients(self, duals: Floats, r: float = 2.0) -> Floats:
+        scales = self.row_scales(r)
+        if self.weights is not None:
+            duals, scales = duals * scales, 1.0
+        gradients = duals @ self.X
+        if self.centre:
+            gradients -= duals.sum(axis=1, keepdims=True) * self.means
+        if len(far := self.far_columns):
+            gradients[:, far] = sum(
+                duals[:, rows] @ self._centred(rows, far) for rows in self.chunks(len(far), 256)
+            )
+        gradients *= scales
+        return gradients

@@ -1,0 +1,177 @@
+"""For r = 2, any number of rows reduces to a small triangular factor that can be merged."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+from rootlasso._arrays import Floats, Indices
+from rootlasso.designs.base import Design, constant_to_zero
+from rootlasso.designs.rows import RowDesign
+
+_GRAM_ROUNDING = 4e-15
+
+
+def _factor_of_gram(gram: Floats) -> Floats:
+    """F with F'F = gram, by Cholesky's method with pivoting, which copes with collinear columns."""
+    norms = np.sqrt(np.maximum(gram.diagonal(), 0))
+    inverse = np.divide(1, norms, out=np.zeros(len(norms)), where=norms > 0)
+    triangle, pivots, rank, _ = lapack.dpstrf(gram * inverse * inverse[:, None], tol=_GRAM_ROUNDING / 2)
+    factor = np.empty((rank, len(gram)))
+    factor[:, pivots - 1] = np.triu(triangle[:rank])
+    return factor * norms
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """The columns of X, then y: `factor.T @ factor` is their weighted covariance.
+
+    The means are `origin + offset`; without `centre` they are zero and the factor is of raw moments.
+    A `precise` summary comes from Householder reflections. It takes a few times as long as one from a
+    Gram matrix, and keeps residuals that are below 1e-7 of y.
+    """
+
+    total_weight: float
+    effective_rows: float
+    origin: Floats
+    offset: Floats
+    factor: Floats
+    centre: bool
+    precise: bool
+
+    @classmethod
+    def of(cls, design: RowDesign, precise: bool = False) -> "Summary":
+        summary = cls.of_parts(design, None, 1, precise)[0]
+        assert summary is not None
+        return summary
+
+    @classmethod
+    def of_parts(
+        cls, design: RowDesign, labels: Indices | None, n_parts: int, precise: bool = False
+    ) -> "list[Summary | None]":
+        """One pass for the rows of every label below `n_parts`. A part without weight gives None."""
+        width, columns = design.n_columns + 2, np.arange(design.n_columns)
+        totals = [np.zeros((width, width)) for _ in range(n_parts)]
+        squares = np.zeros(n_parts)
+        for chunk in design.chunks(width, least=min(max(512, width) * n_parts, (1 << 21) // width)):
+            rows, ends = np.arange(chunk.start, chunk.stop), [chunk.stop - chunk.start]
+            if labels is not None:
+                rows = rows[labels[chunk].argsort(kind="stable")]
+                ends = np.bincount(labels[chunk], minlength=n_parts)[:n_parts].cumsum().tolist()
+            piece = design.gather(rows, columns, None)
+            # A column of ones yields each part's weight and means along with its products.
+            sides = np.ones((2, len(rows))).T
+            sides[:, 1] = design.centred_outcome(rows)
+            if design.weights is not None:
+                roots = np.sqrt(design.shares[rows, None] * design.n_rows)
+                piece *= roots
+                sides *= roots
+            for part, (start, end) in enumerate(zip([0, *ends], ends, strict=False)):
+                squares[part] += np.square(np.square(sides[start:end, 0])).sum()
+                totals[part] = _absorb(totals[part], piece[start:end], sides[start:end], precise)
+        return [
+            cls._of_total(design, total, square, precise)
+            for total, square in zip(totals, squares, strict=True)
+        ]
+
+    @classmethod
+    def _of_total(cls, design: RowDesign, total: Floats, square: float, precise: bool) -> "Summary | None":
+        weight = total[0, 0] ** 2 if precise else total[0, 0]
+        if not weight:
+            return None
+        offset = total[0, 1:] / total[0, 0] * design.centre
+        if precise:
+            factor = total[int(design.centre) :, 1:] / np.sqrt(weight)
+        else:
+            covariance = total[1:, 1:] / weight - np.outer(offset, offset)
+            # What is left of a column that is constant within this part is rounding.
+            varies = covariance.diagonal() > 1e-12 * offset**2
+            factor = _factor_of_gram(covariance * varies * varies[:, None])
+        origin = np.append(design.means, design.y_mean)
+        share = weight / design.n_rows
+        return cls(
+            share * design.total_weight, weight**2 / square, origin, offset, factor, design.centre, precise
+        )
+
+    @classmethod
+    def merge(cls, parts: Sequence["Summary"]) -> "Summary":
+        first = parts[0]
+        if len(parts) == 1:
+            return first
+        total_weight = sum(part.total_weight for part in parts)
+        shares = np.array([part.total_weight for part in parts]) / total_weight
+        offsets = np.array([(part.origin - first.origin) + part.offset for part in parts])
+        offset, roots = shares @ offsets, np.sqrt(shares)
+        within = [root * part.factor for root, part in zip(roots, parts, strict=True)]
+        stack = np.vstack([*within, roots[:, None] * (offsets - offset)])
+        precise = all(part.precise for part in parts)
+        factor = np.linalg.qr(stack, mode="r") if precise else _factor_of_gram(stack.T @ stack)
+        rows = 1 / sum(share**2 / part.effective_rows for share, part in zip(shares, parts, strict=True))
+        return cls(total_weight, rows, first.origin, offset, factor, first.centre, precise)
+
+    def design(self) -> "SummaryDesign":
+        return SummaryDesign(self)
+
+    def mean_squared_errors(self, coefs: Floats, intercepts: Floats) -> Floats:
+        """For each row of `coefs`, on the rows summarised."""
+        means = self.origin + self.offset
+        spread = coefs @ self.factor[:, :-1].T - self.factor[:, -1]
+        return np.square(spread).sum(axis=1) + np.square(means[-1] - coefs @ means[:-1] - intercepts)
+
+
+def _absorb(total: Floats, piece: Floats, sides: Floats, precise: bool) -> Floats:
+    """Add rows to the Gram matrix, or to the triangular factor, of the columns (1, X, y)."""
+    if precise:
+        rows = np.column_stack([sides[:, 0], piece, sides[:, 1]])
+        return np.linalg.qr(np.vstack([total, rows]), mode="r")
+    edges, corners = sides.T @ piece, sides.T @ sides
+    total[1:-1, 1:-1] += piece.T @ piece
+    ends = slice(None, None, len(total) - 1)
+    total[ends, 1:-1] += edges
+    total[1:-1, ends] += edges.T
+    total[ends, ends] += corners
+    return total
+
+
+class SummaryDesign(Design):
+    """The rows of a summary's factor stand for the data: every product of columns is the same."""
+
+    def __init__(self, summary: Summary) -> None:
+        self.summary, self.centre = summary, summary.centre
+        self.total_weight, self.effective_rows = summary.total_weight, summary.effective_rows
+        self.rounding = 0.0 if summary.precise else _GRAM_ROUNDING
+        means = summary.origin + summary.offset
+        spreads = constant_to_zero(np.sqrt(np.square(summary.factor).sum(axis=0)), means)
+        spreads[spreads < 1e-10 * np.abs(summary.offset)] = 0
+        factor = summary.factor * (spreads > 0) if len(summary.factor) else np.zeros((1, len(means)))
+        self._factor, self._y = np.asfortranarray(factor[:, :-1]), factor[:, -1].copy()
+        self.n_rows, self.n_columns = self._factor.shape
+        self.means, self.y_mean = means[:-1], float(means[-1])
+        self.spreads, self.y_spread = spreads[:-1], float(spreads[-1])
+        self.cross = self._y @ self._factor
+
+    @cached_property
+    def _gram(self) -> Floats:
+        return self._factor.T @ self._factor
+
+    def row_scales(self, r: float = 2.0) -> float:
+        if r != 2:
+            raise ValueError(f"A summary of the rows serves only r = 2, not r = {r:g}.")
+        return 1.0
+
+    def outcome(self, r: float = 2.0) -> Floats:
+        return self._y * self.row_scales(r)
+
+    def columns(self, columns: Indices, r: float = 2.0) -> Floats:
+        return self._factor[:, columns]
+
+    def gram(self, columns: Indices, others: Indices | None = None) -> Floats:
+        return self._gram[columns][:, columns if others is None else others]
+
+    def products(self, columns: Indices, coefs: Floats, r: float = 2.0) -> Floats:
+        return coefs @ self._factor[:, columns].T
+
+    def gradients(self, duals: Floats, r: float = 2.0) -> Floats:
+        return duals @ self._factor
