@@ -141,7 +141,7 @@ def _from_errors(errors: Shift, X: Any, y: Any, weights: Any, r: float | None) -
         X = sparse.csc_array(X) if sparse.issparse(X) else np.asarray(X)
     if len(X.shape) != 2:
         raise ValueError(f"X must have two dimensions, got shape {X.shape}.")
-    labels = list(X.columns) if is_frame else list(range(X.shape[1]))
+    labels: list[Any] = list(X.columns) if is_frame else list(range(X.shape[1]))
     names = labels if all(isinstance(label, str) for label in labels) else None
     weights = np.ones(X.shape[0]) if weights is None else np.asarray(weights, float)
     if weights.shape != (X.shape[0],) or not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
