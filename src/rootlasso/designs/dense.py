@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
-from rootlasso._arrays import Floats, Indices
+from rootlasso._arrays import Floats, Indices, Matrix
 from rootlasso._jit import kernel
 from rootlasso.designs.rows import RowDesign, Scan
 
@@ -162,3 +162,10 @@ class DenseDesign(RowDesign):
             )
         gradients *= scales
         return gradients
+
+    def score_norms(self, summing: Matrix) -> Floats:
+        width, everything = max((1 << 22) // self.n_rows, 1), slice(0, self.n_rows)
+        pieces = np.split(np.arange(self.n_columns), range(width, self.n_columns, width))
+        return np.concatenate(
+            [np.linalg.norm(summing @ self._centred(everything, p), axis=0) for p in pieces]
+        )

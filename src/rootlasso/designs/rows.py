@@ -137,3 +137,7 @@ class RowDesign(Design):
     def fitted(self, rows: Indices, columns: Indices, coefs: Floats) -> Floats:
         """Centred fitted values on some rows, unscaled: a row for each row of `coefs`."""
         return coefs @ self.gather(rows, columns, None).T
+
+    @abstractmethod
+    def score_norms(self, summing: Matrix) -> Floats:
+        """The length of each column of `summing @ X`, for a sparse `summing` and the centred, unscaled X."""

@@ -154,3 +154,10 @@ class SparseDesign(RowDesign):
             return SparseBlock(block.matrix, block.left, block.right / scales)
         block.matrix.resize(self.n_rows, len(columns) + 1)
         return SparseBlock(block.matrix, block.left, np.append(block.right / scales, -1.0))
+
+    def score_norms(self, summing: Matrix) -> Floats:
+        sums, totals = summing @ self._near_zero, summing.sum(axis=1)
+        squares = (sums * sums).sum(axis=0) - self._offsets * (
+            2 * (totals @ sums) - self._offsets * (totals @ totals)
+        )
+        return np.sqrt(np.maximum(squares, 0))

@@ -38,11 +38,17 @@ class Jacobian:
         """The identity less this matrix: by Moreau's identity, the Jacobian for the conjugate."""
         return Jacobian(1 - self.diagonal, self.factor, -self.gains)
 
-    def padded(self, extra: int) -> "Jacobian":
-        """With an identity block appended."""
-        diagonal = np.append(self.diagonal, np.ones(extra))
-        stack = sparse.vstack if sparse.issparse(self.factor) else np.vstack
-        return Jacobian(diagonal, stack([self.factor, np.zeros((extra, len(self.gains)))]), self.gains)
+    def within_identity(self, places: Indices, size: int) -> "Jacobian":
+        """A larger identity matrix, with this one in the given rows and columns."""
+        diagonal = np.ones(size)
+        diagonal[places] = self.diagonal
+        if sparse.issparse(self.factor):
+            return Jacobian(
+                diagonal, sparse.eye_array(size, format="csc")[:, places] @ self.factor, self.gains
+            )
+        factor = np.zeros((size, len(self.gains)))
+        factor[places] = self.factor
+        return Jacobian(diagonal, factor, self.gains)
 
     def masked(self, kept: Mask) -> "Jacobian":
         return Jacobian(self.diagonal * kept, self.factor * kept[:, None], self.gains)

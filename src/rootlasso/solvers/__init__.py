@@ -1,0 +1,1 @@
+"""One problem, one driver, and the steps that advance an iterate."""

@@ -1,0 +1,229 @@
+"""All of the objective but the loss: the penalty, the shift's cost and the sign constraint."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from rootlasso._arrays import Floats, Indices, Mask
+from rootlasso.penalties import Penalty
+from rootlasso.penalties.jacobian import Jacobian
+
+
+@dataclass(frozen=True)
+class Cost(ABC):
+    """`delta * penalty(b)`, plus a slope of `upper` where `b > 0` and of `lower` where `b < 0`.
+
+    `lower` is minus infinity for a coefficient that may not be negative. Gradients are trusted to `slack`.
+    Methods that take `deltas` take a row of coefficients or gradients for each.
+    """
+
+    lower: Floats
+    upper: Floats
+    slack: Floats
+    penalised: Mask
+
+    @abstractmethod
+    def values(self, coefs: Floats, deltas: Floats) -> Floats: ...
+
+    @abstractmethod
+    def prox(self, v: Floats, step: float, delta: float) -> Floats: ...
+
+    @abstractmethod
+    def prox_jacobian(self, v: Floats, step: float, delta: float) -> Jacobian: ...
+
+    @abstractmethod
+    def dual_bounds(self, gains: Floats, gradients: Floats, deltas: Floats) -> Floats:
+        """Lower bounds on the optimum from dual points u in the loss's ball, given `u @ y` and `u @ X`."""
+
+    @abstractmethod
+    def priorities(self, gradient: Floats) -> Floats:
+        """How much each penalised column gains by leaving zero."""
+
+    @abstractmethod
+    def delta_max(self, gradient: Floats) -> float:
+        """The least delta at which every penalised column stays at zero under this gradient."""
+
+    def restrict(self, columns: Indices, intercept: bool) -> Self:
+        """The cost of some columns, followed by a free intercept if asked."""
+        parts = self.lower[columns], self.upper[columns], self.slack[columns], self.penalised[columns]
+        if intercept:
+            parts = tuple(map(np.append, parts, (0.0, 0.0, self.slack.min(), False)))
+        return replace(self, lower=parts[0], upper=parts[1], slack=parts[2], penalised=parts[3])
+
+    @cached_property
+    def free(self) -> Indices:
+        """Columns that cost nothing to raise. A dual point must be orthogonal to them."""
+        return np.flatnonzero(~self.penalised & (self.upper == 0))
+
+    @cached_property
+    def null_space(self) -> Floats:
+        """Further directions that cost nothing."""
+        return np.empty((len(self.upper), 0))
+
+    @abstractmethod
+    def typical_slope(self, delta: float) -> float:
+        """Roughly the size of the gradient on the support, for scaling tolerances and steps."""
+
+    def excess(self, gradients: Floats) -> Floats:
+        """What the slopes leave of a gradient for the penalty to answer."""
+        return gradients - np.minimum(np.maximum(gradients, self.lower - self.slack), self.upper + self.slack)
+
+
+def _largest_scales(gradients: Floats, lower: Floats, upper: Floats) -> Floats:
+    """The largest factor, at most 1, that brings each row within its limits."""
+    return 1 / np.maximum(gradients / upper, gradients / lower).max(axis=-1, initial=1.0)
+
+
+@dataclass(frozen=True)
+class L1Cost(Cost):
+    """A weighted L1 penalty, which only adds to the slopes."""
+
+    weights: Floats
+
+    def restrict(self, columns: Indices, intercept: bool) -> Self:
+        weights = np.append(self.weights[columns], 0.0) if intercept else self.weights[columns]
+        return replace(super().restrict(columns, intercept), weights=weights)
+
+    def slopes(self, delta: float | Floats) -> tuple[Floats, Floats]:
+        extra = delta * self.weights
+        return self.lower - extra, self.upper + extra
+
+    def values(self, coefs: Floats, deltas: Floats) -> Floats:
+        sizes = np.abs(coefs)
+        return deltas * (sizes @ self.weights) + sizes @ self.upper
+
+    def prox(self, v: Floats, step: float, delta: float) -> Floats:
+        lower, upper = self.slopes(delta)
+        return v - np.minimum(np.maximum(v, step * lower), step * upper)
+
+    def prox_jacobian(self, v: Floats, step: float, delta: float) -> Jacobian:
+        lower, upper = self.slopes(delta)
+        return Jacobian.of_diagonal(1.0 * ((v <= step * lower) | (v >= step * upper)))
+
+    @cached_property
+    def _inverse_weights(self) -> Floats:
+        return np.divide(1, self.weights, out=np.zeros(len(self.weights)), where=self.penalised)
+
+    def dual_bounds(self, gains: Floats, gradients: Floats, deltas: Floats) -> Floats:
+        sizes = (
+            np.where(np.isinf(self.lower), gradients, np.abs(gradients))
+            if self._signed
+            else np.abs(gradients)
+        )
+        sizes /= deltas[:, None] * self.weights + (self.upper + self.slack)
+        return gains / sizes.max(axis=1, initial=1.0)
+
+    @cached_property
+    def _signed(self) -> bool:
+        return bool(np.isinf(self.lower).any())
+
+    def priorities(self, gradient: Floats) -> Floats:
+        return ((gradient if self._signed else np.abs(gradient)) - self.upper) * self._inverse_weights
+
+    def typical_slope(self, delta: float) -> float:
+        return float(self.slopes(delta)[1].mean()) or 1e-3
+
+    def delta_max(self, gradient: Floats) -> float:
+        return float(self.priorities(gradient).max(initial=0.0))
+
+
+@dataclass(frozen=True)
+class PenaltyCost(Cost):
+    """Any penalty, as `gain * penalty.value(unit * b[penalised])`."""
+
+    penalty: Penalty
+    gain: float
+    unit: float
+
+    def restrict(self, columns: Indices, intercept: bool) -> Self:
+        ranks = (self._ranks[columns])[self.penalised[columns]]
+        count = int(self._ranks[-1]) + 1
+        whole = len(ranks) == count and (np.diff(ranks) > 0).all()
+        penalty = self.penalty if whole else self.penalty.restrict(ranks, count)
+        return replace(super().restrict(columns, intercept), penalty=penalty)
+
+    @cached_property
+    def _ranks(self) -> Indices:
+        return self.penalised.cumsum() - 1
+
+    @cached_property
+    def _part(self) -> slice | Indices:
+        return slice(None) if self.penalised.all() else np.flatnonzero(self.penalised)
+
+    @cached_property
+    def _sloped(self) -> bool:
+        return bool(self.lower.any())
+
+    @cached_property
+    def null_space(self) -> Floats:
+        directions = self.penalty.null_space(int(self.penalised.sum()))
+        padded = np.zeros((len(self.upper), directions.shape[1]))
+        padded[self._part] = directions
+        return padded
+
+    def values(self, coefs: Floats, deltas: Floats) -> Floats:
+        penalties = np.array([self.penalty.value(self.unit * b[self._part]) for b in coefs])
+        return deltas * self.gain * penalties + np.abs(coefs) @ self.upper
+
+    def _shrunk(self, v: Floats, step: float) -> Floats:
+        # For a penalty that ignores signs, the prox of the sum is this threshold and then its own.
+        return v - np.minimum(np.maximum(v, step * self.lower), step * self.upper)
+
+    def prox(self, v: Floats, step: float, delta: float) -> Floats:
+        if self.unit == 1 and not self._sloped and isinstance(self._part, slice):
+            return self.penalty.prox(v, step * delta * self.gain)
+        b = self._shrunk(v, step)
+        own_step = step * delta * self.gain * self.unit**2
+        b[self._part] = self.penalty.prox(self.unit * b[self._part], own_step) / self.unit
+        return b
+
+    def prox_jacobian(self, v: Floats, step: float, delta: float) -> Jacobian:
+        shrunk = self.unit * self._shrunk(v, step)[self._part]
+        jacobian = self.penalty.prox_jacobian(shrunk, step * delta * self.gain * self.unit**2)
+        if not isinstance(self._part, slice):
+            jacobian = jacobian.within_identity(self._part, len(v))
+        return (
+            jacobian.masked((v <= step * self.lower) | (v >= step * self.upper)) if self._sloped else jacobian
+        )
+
+    def dual_bounds(self, gains: Floats, gradients: Floats, deltas: Floats) -> Floats:
+        return np.array([self._dual_bound(*point) for point in zip(gains, gradients, deltas, strict=True)])
+
+    def _dual_bound(self, gain: float, gradient: Floats, delta: float) -> float:
+        lower, upper = self.lower - self.slack, self.upper + self.slack
+        if not isinstance(self._part, slice):
+            rest = ~self.penalised
+            scale = _largest_scales(gradient[rest], lower[rest], upper[rest])
+            gain, gradient = gain * scale, gradient * scale
+        if self.penalty.is_norm:
+            if (needed := self.delta_max(gradient)) <= delta:
+                return gain
+            # The need is convex in the scale, and zero up to the scale that the slopes alone allow.
+            safe = float(_largest_scales(gradient, lower, upper)) if self._sloped else 0.0
+            return gain * (safe + (1 - safe) * delta / needed)
+        # A conjugate may be infinite just outside its domain.
+        weight = delta * self.gain
+        for scale in (1.0, *(1 - 10.0**power for power in range(-14, 0))):
+            conjugate = self.penalty.conjugate(
+                self.excess(scale * gradient)[self._part] / (weight * self.unit)
+            )
+            if conjugate < np.inf:
+                return scale * gain - weight * conjugate
+        return 0.0
+
+    def priorities(self, gradient: Floats) -> Floats:
+        priorities = np.zeros(len(gradient))
+        priorities[self._part] = self.penalty.priorities(
+            (self.excess(gradient) if self._sloped else gradient)[self._part]
+        )
+        return priorities
+
+    def typical_slope(self, delta: float) -> float:
+        return delta * self.gain * self.unit + float(self.upper.mean())
+
+    def delta_max(self, gradient: Floats) -> float:
+        excess = gradient if self.null_space.size else self.excess(gradient)
+        return self.penalty.dual_norm(excess[self._part]) / (self.gain * self.unit)

@@ -1,0 +1,17 @@
+"""Plain least squares on a block of columns."""
+
+import numpy as np
+
+from rootlasso._arrays import Floats, Matrix
+
+
+def least_squares(block: Matrix, y: Floats) -> Floats:
+    """The shortest coefficients that minimise the residual."""
+    if isinstance(block, np.ndarray):
+        if block.shape[1] == 1:
+            return y @ block / (float(block[:, 0] @ block[:, 0]) or 1.0)
+        return np.linalg.lstsq(block, y, rcond=1e-13)[0]
+    from scipy.sparse.linalg import LinearOperator, lsmr
+
+    operator = LinearOperator(block.shape, block.__matmul__, block.T.__matmul__, dtype=np.float64)
+    return lsmr(operator, y, atol=1e-16, btol=1e-16, conlim=1e13, maxiter=20 * min(block.shape) + 100)[0]

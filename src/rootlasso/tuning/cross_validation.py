@@ -1,0 +1,120 @@
+"""The delta with the least cross-validated error plus the shift's cost."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rootlasso._arrays import Floats, Indices
+from rootlasso._parallel import parallel_map
+from rootlasso._records import Record, text_table
+from rootlasso.designs.parts import Parts, SummaryParts
+from rootlasso.tuning.folds import Splits
+from rootlasso.tuning.grid import Grid, first_delta
+from rootlasso.tuning.recipe import Fitter
+
+_DEEPEST = 1e4  # how many times smaller than its start lambda gets
+_TIE = 1e-7  # errors this close, relative to the first, are equal, and the larger delta wins
+import os
+
+POWER = float(os.environ.get("POWER", 0.5))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CrossValidation(Record):
+    """The deltas tried, falling, and for each the out-of-fold error plus the shift's cost."""
+
+    deltas: Floats
+    errors: Floats
+
+    @property
+    def best(self) -> int:
+        return int(np.argmax(self.errors <= self.errors.min() + _TIE * self.errors[0]))
+
+    def __str__(self) -> str:
+        rows = [
+            [f"{delta:.4g}", f"{error:.5g}", "best" * (i == self.best)]
+            for i, (delta, error) in enumerate(zip(self.deltas, self.errors, strict=True))
+        ]
+        return text_table(["delta", "error", ""], rows)
+
+
+@dataclass
+class _Fold:
+    fitter: Fitter
+    parts: Parts
+    test: Indices
+    factor: float
+
+    def evaluate(self, deltas: Floats) -> tuple["_Fold", Floats]:
+        """Returns itself too, because in another process its solver's progress would be lost."""
+        fits = self.fitter.solve(deltas * self.factor)
+        held_out = self.parts.losses(self.test, fits.coefs, fits.intercepts, self.fitter.recipe.r)
+        return self, np.array([held_out, self.fitter.shift_costs(fits.coefs), fits.losses])
+
+
+class _Search:
+    def __init__(self, whole: Fitter, parts: Parts, splits: Splits, n_jobs: int | None) -> None:
+        train, test = splits.train @ parts.weights, splits.test @ parts.weights
+        usable = np.flatnonzero((train > 0) & (test > 0))
+        if not len(usable):
+            raise ValueError(
+                "Cross-validation needs more than 1 sample or cluster, and a split with rows on both sides. Give delta as a number."
+            )
+        recipe = replace(whole.recipe, tol=max(whole.recipe.tol, 1e-4))
+        # A delta of one strength shrinks as the root of the rows, so a fold's is a little larger.
+        factors = (whole.design.total_weight / train[usable]) ** POWER
+        self._folds = [
+            _Fold(Fitter(parts.design(splits.train[k]), recipe), parts, splits.test[k], factor)
+            for k, factor in zip(usable, factors, strict=True)
+        ]
+        self._test_weight, self._r, self._n_jobs = test[usable].sum(), recipe.r, n_jobs
+        self.result = CrossValidation(np.empty(0), np.empty(0))
+
+    def evaluate(self, deltas: Floats) -> Floats:
+        """Add these deltas to the result, and return their mean training losses."""
+        outcomes = parallel_map(_Fold.evaluate, [(fold, deltas) for fold in self._folds], self._n_jobs)
+        self._folds = [fold for fold, _ in outcomes]
+        held_out, costs, losses = np.sum([figures for _, figures in outcomes], axis=0)
+        errors = (held_out / self._test_weight) ** (1 / self._r) + costs / len(outcomes)
+        tried = np.append(self.result.deltas, deltas)
+        order = np.argsort(-tried, kind="stable")
+        self.result = CrossValidation(tried[order], np.append(self.result.errors, errors)[order])
+        return losses / len(outcomes)
+
+
+def cross_validate(whole: Fitter, parts: Parts, splits: Splits, n_jobs: int | None) -> CrossValidation:
+    """Walk down from the empty model until the error has clearly risen, then look closer at the best."""
+    design, recipe, top = whole.design, whole.recipe, first_delta(whole)
+    search, grid = _Search(whole, parts, splits, n_jobs), Grid(top)
+    if top == 0:
+        search.evaluate(np.zeros(1))
+        return search.result
+    exact = recipe.r == 2 and recipe.penalty.l1_weights(design.n_columns) is not None and not recipe.refit
+    # Where a whole path costs next to nothing, no dip in the error can be missed.
+    thorough = exact and min(design.n_rows, design.n_columns) <= 150
+    count, step = (4, 0.15) if exact else (2, 0.3)
+    if thorough and design.effective_rows > 4 * design.n_columns and isinstance(parts, SummaryParts):
+        count = 32
+    while True:
+        errors = search.result.errors
+        flat = len(errors) > 3 and not exact and np.ptp(errors[-3:]) < 1e-3 * errors[-1]
+        deltas = grid.upcoming(count, 3 * step if flat else step)
+        grid.record(deltas, search.evaluate(deltas))
+        errors, best = search.result.errors, search.result.best
+        rise, fall = errors[-1] / max(errors[best], 1e-300), grid.fall(best)
+        if grid.interpolates or (
+            not thorough and ((rise > 1.01 and fall > 2) or (rise > 1.1 and fall > 1.5))
+        ):
+            break
+        if grid.fall(0) > _DEEPEST:
+            if fall < 4:
+                search.evaluate(np.zeros(1))
+            break
+    result = search.result
+    for low in (result.best, result.best - 1):
+        if (
+            0 <= low < len(result.deltas) - 1
+            and np.ptp(result.errors[low : low + 2]) > 5e-4 * result.errors[low]
+        ):
+            search.evaluate(np.linspace(result.deltas[low + 1], result.deltas[low], 5)[1:-1])
+    return search.result
