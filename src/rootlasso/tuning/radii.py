@@ -4,13 +4,11 @@ With the stated confidence, every model `b` has a true error of at most its erro
 `radius * (outcome_scale + rho(b))`. A radius so serves both as `delta` and as a certificate.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -19,10 +17,8 @@ from rootlasso._arrays import Floats
 from rootlasso._records import Record
 from rootlasso.tuning.row_lengths import row_lengths
 from rootlasso.tuning.uniform import uniform_radius
-
-if TYPE_CHECKING:
-    from rootlasso.designs import Design
-    from rootlasso.penalties import Penalty
+from rootlasso.designs import RowDesign
+from rootlasso.penalties import Penalty
 
 _OPTIONS = {
     "bounded": ("diameter",),
@@ -120,7 +116,7 @@ class Radius(Record):
 
 def sample_radius(
     rule: str | RadiusRule,
-    design: Design,
+    design: RowDesign,
     *,
     r: float,
     penalty: Penalty,
@@ -186,7 +182,7 @@ def _source(given: float | None) -> str:
     return "an estimate from the sample that later rows may exceed" if given is None else "as you stated"
 
 
-def _diameter(given: float | None, design: Design, column_scales: Floats, outcome_scale: float) -> float:
+def _diameter(given: float | None, design: RowDesign, column_scales: Floats, outcome_scale: float) -> float:
     """The sample's diameter lies between once and twice the distance from its mean to its outermost row."""
     chunks = row_lengths(design, column_scales, outcome_scale, about_mean=True)
     reach = max(float(np.hypot(x, y).max(initial=0.0)) for x, y, _ in chunks)
@@ -197,7 +193,7 @@ def _diameter(given: float | None, design: Design, column_scales: Floats, outcom
     return 2 * reach if given is None else given
 
 
-def _length_norms(design: Design, column_scales: Floats, outcome_scale: float, s: float) -> list[float]:
+def _length_norms(design: RowDesign, column_scales: Floats, outcome_scale: float, s: float) -> list[float]:
     """The L^s norms of the lengths of x, of y and of the whole row."""
     chunks = row_lengths(design, column_scales, outcome_scale, about_mean=False)
     powers = np.sum([np.array([x, y, np.hypot(x, y)]) ** s @ shares for x, y, shares in chunks], axis=0)

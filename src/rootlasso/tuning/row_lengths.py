@@ -1,19 +1,11 @@
 """How far rows lie from a point: all that the paper's radii need to know of the data."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import sparse
 
 from rootlasso._arrays import Floats
-
-if TYPE_CHECKING:
-    from rootlasso.designs import Design
-
-_CHUNK_CELLS = 1 << 16
+from rootlasso.designs import RowDesign
 
 
 def reciprocal(scales: Floats | float) -> Floats:
@@ -22,7 +14,7 @@ def reciprocal(scales: Floats | float) -> Floats:
 
 
 def row_lengths(
-    design: Design, column_scales: Floats, outcome_scale: float, *, about_mean: bool
+    design: RowDesign, column_scales: Floats, outcome_scale: float, *, about_mean: bool
 ) -> Iterator[tuple[Floats, Floats, Floats]]:
     """Chunks of (length of x, size of y, share of the total weight) in standard units, for rows that count.
 
@@ -30,28 +22,22 @@ def row_lengths(
     """
     shares = row_shares(design)
     centre, y_centre = design.means, design.y_mean
-    if about_mean:
+    if about_mean and not design.centre:
         centre, y_centre = shares @ design.X, shares @ design.y
-    squares = _squared_lengths(design.X, centre, reciprocal(column_scales))
+    squares = _squared_lengths(design, centre, reciprocal(column_scales))
     sizes = np.abs(design.y - y_centre) * reciprocal(outcome_scale)
     counts = shares > 0
     yield np.sqrt(squares[counts]), sizes[counts], shares[counts]
 
 
-def row_shares(design: Design) -> Floats:
-    weights = np.ones(design.n_rows) if design.weights is None else design.weights
-    return weights / weights.sum()
+def row_shares(design: RowDesign) -> Floats:
+    return np.broadcast_to(design.shares, design.n_rows)
 
 
-def row_chunks(n_rows: int, n_columns: int) -> list[slice]:
-    """Runs of rows whose dense copy stays in cache."""
-    step = max(_CHUNK_CELLS // n_columns, 1)
-    return [slice(start, start + step) for start in range(0, n_rows, step)]
-
-
-def _squared_lengths(X: Floats | sparse.csc_array, centre: Floats, factors: Floats) -> Floats:
-    if isinstance(X, np.ndarray):
-        chunks = ((X[rows] - centre) * factors for rows in row_chunks(*X.shape))
+def _squared_lengths(design: RowDesign, centre: Floats, factors: Floats) -> Floats:
+    X = design.X
+    if not design.is_sparse:
+        chunks = ((X[rows] - centre) * factors for rows in design.chunks(design.n_columns))
         return np.concatenate([np.einsum("ij,ij->i", chunk, chunk) for chunk in chunks])
     counts = np.diff(X.indptr)
     # What a row's absent entry adds. A full column has none, and may lie too far from 0 to subtract it again.

@@ -4,22 +4,17 @@ Squared error is a quadratic form in `S = E[zz']`, so it is enough to know how f
 from `S`. That asks far less than the paper's bound on the distance between the two distributions.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from scipy import sparse
 from scipy.special import ndtri
 
 from rootlasso._arrays import Floats
-from rootlasso.tuning.row_lengths import reciprocal, row_chunks, row_shares
-
-if TYPE_CHECKING:
-    from rootlasso.designs import Design
-    from rootlasso.penalties import Penalty
+from rootlasso.tuning.row_lengths import reciprocal, row_shares
+from rootlasso.designs import RowDesign
+from rootlasso.penalties import Penalty
 
 _RESAMPLES = 399
 # Random blocks of rows are resampled whole, so that the data is read once and not once a resample.
@@ -31,7 +26,7 @@ _TAILS = "Rare dummies and heavy tails make this radius cover less often than it
 
 
 def uniform_radius(
-    design: Design,
+    design: RowDesign,
     penalty: Penalty,
     column_scales: Floats,
     outcome_scale: float,
@@ -44,8 +39,7 @@ def uniform_radius(
     n = max(design.effective_rows, 1.0)
     factors = reciprocal(np.append(column_scales, outcome_scale))
     spreads = np.append(design.spreads, design.y_spread) * factors
-    # The most that sum |g_j| can be for a direction g of unit penalty.
-    reach = max(penalty.dual_norm(np.sign(spreads[:-1])), 1.0)
+    reach = _largest_sum(penalty, np.sign(spreads))
 
     if design.n_columns > _MOST_COLUMNS:
         error = _union_bound(design, factors, confidence)
@@ -56,7 +50,7 @@ def uniform_radius(
     entrywise = reach * np.sqrt(np.quantile(errors, confidence, method="higher"))
     least = np.quantile(eigenvalues, 1 - confidence, method="lower")
     if least > 0:
-        spectral = max(least**-0.5 - 1, 0.0) * max(penalty.dual_norm(spreads[:-1]), spreads[-1])
+        spectral = max(least**-0.5 - 1, 0.0) * _largest_sum(penalty, spreads)
         if spectral < entrywise:
             method = (
                 f"The bootstrap says that no model's true error is over {least**-0.5:.4g} times its error on "
@@ -67,19 +61,26 @@ def uniform_radius(
     return partial(_shrunk, entrywise, n, 0.25), [method, _TAILS]
 
 
+def _largest_sum(penalty: Penalty, sizes: Floats) -> float:
+    """A bound on `sizes @ abs((b, t))` over all `abs(t) + penalty(b) <= 1`."""
+    d = len(sizes) - 1
+    if penalty.ignores_signs(d):
+        return max(penalty.dual_norm(sizes[:d]), sizes[d])
+    return max(float(np.linalg.norm(sizes[:d])) / penalty.euclidean_constant(d), sizes[d])
+
+
 def _shrunk(value: float, n: float, power: float, rows: float) -> float:
     return float(value * (n / rows) ** power)
 
 
-def _resample(design: Design, factors: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+def _resample(design: RowDesign, factors: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """For each resample: its largest error in a moment, and its least eigenvalue relative to the sample.
 
     The eigenvalues are 0 where there are too few rows to trust them.
     """
     blocks = _block_moments(design, factors, rng)
     whole = blocks.sum(axis=0)
-    centred = bool(design.y_mean or design.means.any())
-    used = slice(0 if centred else 1, None)
+    used = slice(0 if design.centre else 1, None)
     whitening = _whitening(whole[used, used])
     tall = design.effective_rows >= _ROWS_PER_COLUMN_FOR_EIGENVALUES * whitening.shape[1] > 0
     counts = rng.multinomial(len(blocks), np.full(len(blocks), 1 / len(blocks)), size=_RESAMPLES)
@@ -90,7 +91,7 @@ def _resample(design: Design, factors: Floats, rng: np.random.Generator) -> tupl
         moments /= moments[:, :1, :1]
         gaps = whole[1:, 1:] - moments[:, 1:, 1:]
         # With an intercept a resample is centred at its own mean, whose error the radius must cover too.
-        drifts = moments[:, 0, 1:] * centred
+        drifts = moments[:, 0, 1:] * design.centre
         gaps += 2 * drifts[:, :, None] * drifts[:, None, :]
         errors[draws] = np.maximum(np.abs(gaps).max(axis=(1, 2)), (drifts**2).max(axis=1))
         if tall:
@@ -98,17 +99,17 @@ def _resample(design: Design, factors: Floats, rng: np.random.Generator) -> tupl
     return errors, eigenvalues
 
 
-def _block_moments(design: Design, factors: Floats, rng: np.random.Generator) -> Floats:
+def _block_moments(design: RowDesign, factors: Floats, rng: np.random.Generator) -> Floats:
     """Each random block's part of the weighted second moments of (1, x, y), in standard units."""
     shares = row_shares(design)
     rows = rng.permutation(np.flatnonzero(shares))
-    X = design.X.tocsr() if sparse.issparse(design.X) else design.X
+    columns = np.arange(design.n_columns)
     width = design.n_columns + 2
     moments = np.empty((min(_BLOCKS, len(rows)), width, width))
     for moment, block in zip(moments, np.array_split(rows, len(moments)), strict=True):
         z = np.ones((len(block), width))
-        z[:, 1:-1] = X[block] - design.means
-        z[:, -1] = design.y[block] - design.y_mean
+        z[:, 1:-1] = design.gather(block, columns, None)
+        z[:, -1] = design.centred_outcome(block)
         z[:, 1:] *= factors
         z *= np.sqrt(shares[block, None])
         moment[:] = z.T @ z
@@ -123,18 +124,19 @@ def _whitening(moments: Floats) -> Floats:
     return scaling[:, None] * vectors[:, varies] / np.sqrt(values[varies])
 
 
-def _union_bound(design: Design, factors: Floats, confidence: float) -> float:
+def _union_bound(design: RowDesign, factors: Floats, confidence: float) -> float:
     """A bound on every error in a moment, in linear time: no product varies more than max E z_j^4."""
     X, shares = design.X, row_shares(design)
-    if sparse.issparse(X):
+    if design.is_sparse:
         counts = np.diff(X.indptr)
         columns, weights = np.repeat(np.arange(len(counts)), counts), shares[X.indices]
         stored = weights * ((X.data - design.means[columns]) * factors[columns]) ** 4
         absent = np.where(counts < design.n_rows, 1 - np.bincount(columns, weights, len(counts)), 0.0)
         fourths = np.bincount(columns, stored, len(counts)) + absent * (design.means * factors[:-1]) ** 4
     else:
-        squares = ((rows, ((X[rows] - design.means) * factors[:-1]) ** 2) for rows in row_chunks(*X.shape))
-        fourths = sum(shares[rows] @ square**2 for rows, square in squares)
+        fourths = np.zeros(design.n_columns)
+        for rows in design.chunks(design.n_columns):
+            fourths += shares[rows] @ np.square(np.square((X[rows] - design.means) * factors[:-1]))
     largest = max(np.max(fourths), shares @ ((design.y - design.y_mean) * factors[-1]) ** 4)
     # Two sides of each distinct entry of the moments of (1, x, y).
     quantile = -ndtri((1 - confidence) / ((design.n_columns + 2) * (design.n_columns + 3)))
