@@ -1,0 +1,1 @@
+"""Best-subset selection: priors, criteria, the searches and the risk bounds."""

@@ -1,0 +1,103 @@
+"""Minimise an objective: prove the optimum where the budget allows, and search locally where it does not."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from rootlasso._arrays import Mask
+from rootlasso.subsets.criterion import score
+from rootlasso.subsets.exact import ExactSearch
+from rootlasso.subsets.local import local_search
+from rootlasso.subsets.objective import Objective, Subset
+from rootlasso.subsets.starts import path_starts
+
+LARGEST_FACTOR = 1 << 22
+# With few columns the proof is often done before a local search would be.
+_FEW_COLUMNS, _FIRST_NODES = 64, 1000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    best: Subset
+    lower_bound: float  # on the score of any subset that beats both `best` and the cutoff
+    nodes: int
+
+
+def factor_size(objective: Objective) -> int:
+    width = len(objective.problem.candidates)
+    return width * min(width, objective.problem.design.n_rows)
+
+
+def default_budget(objective: Objective) -> int:
+    """Nodes for about two seconds: a node's cost grows with its factor."""
+    return 600_000_000 // (factor_size(objective) + 1500)
+
+
+def _least_score(objective: Objective, n_units: int, rank: int) -> float:
+    """A bound for subsets of at least `n_units` units and this rank, were they to fit exactly."""
+    by_families, within, first = objective.prior.costs
+    length = within[n_units:].min() if len(first) == 1 else n_units
+    return score(objective.criterion, 0.0, rank, float(by_families[1:].min() + length), n_units)
+
+
+def _is_hopeless(objective: Objective, target: float, budget: int) -> bool:
+    """Whether the budget would be spent on nodes with too many open columns for any bound to bite."""
+    n_units, rows = len(objective.widths), objective.problem.rows
+    excess = n_units - max(rows / 2, min(rows, 80)) / objective.widths.mean()
+    # Such a node has taken some units and deleted fewer than `excess`. The last one taken needs no node.
+    nodes = 1.0
+    for taken in range(1, n_units):
+        if excess <= 0 or _least_score(objective, taken + 1, taken + 1) >= target:
+            break
+        nodes *= (excess + taken) / taken
+        if nodes > budget:
+            return True
+    return False
+
+
+def search(
+    objective: Objective,
+    budget: int,
+    *,
+    may_give_up: bool,
+    cutoff: float = math.inf,
+    hint: Mask | None = None,
+) -> Outcome:
+    """The best subset found, which is no worse than `hint`. It need not be optimal if it is above `cutoff`."""
+    units, width = np.arange(len(objective.widths)), len(objective.problem.candidates)
+    best = objective.measure(units[:0])
+    if not len(units) or _least_score(objective, 1, 1) >= min(best.score, cutoff):
+        return Outcome(best, math.inf, 0)
+    if hint is not None:
+        best = min(best, objective.measure(objective.prior.units(hint)), key=lambda subset: subset.score)
+    exact = None
+    if width <= _FEW_COLUMNS:
+        exact = ExactSearch(objective, units, cutoff)
+        best = exact.improve(best, min(_FIRST_NODES, budget))
+        if exact.lower_bound == math.inf:
+            return Outcome(best, math.inf, exact.nodes)
+    best = local_search(objective, best, path_starts(objective))
+    if may_give_up and _is_hopeless(objective, min(best.score, cutoff), budget):
+        budget = int(width < objective.problem.rows)  # the root's bound is then worth having
+    if exact is None and (not budget or factor_size(objective) > LARGEST_FACTOR):
+        return Outcome(best, _least_score(objective, 1, 1), 0)
+    exact = exact or ExactSearch(objective, units, cutoff)
+    found = exact.improve(best, budget)
+    if found is not best and exact.lower_bound < math.inf:
+        found = local_search(objective, found, [])
+    return Outcome(found, exact.lower_bound, exact.nodes)
+
+
+def search_settings(objectives: list[Objective], max_nodes: int | None) -> tuple[Objective, Outcome]:
+    """The best subset under any of several priors, which share the budget."""
+    budget = default_budget(objectives[0]) if max_nodes is None else max_nodes
+    results: list[tuple[Objective, Outcome]] = []
+    cutoff, nodes = math.inf, 0
+    for place, objective in enumerate(objectives):
+        share = (budget - nodes) // (len(objectives) - place)
+        outcome = search(objective, share, may_give_up=max_nodes is None, cutoff=cutoff)
+        results.append((objective, outcome))
+        cutoff, nodes = min(cutoff, outcome.best.score), nodes + outcome.nodes
+    objective, outcome = min(results, key=lambda pair: (pair[1].best.score, pair[1].best.length))
+    return objective, Outcome(outcome.best, min(pair[1].lower_bound for pair in results), nodes)

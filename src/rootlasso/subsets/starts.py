@@ -1,0 +1,50 @@
+"""Where the local search starts: supports along the square-root lasso path and the group lasso path."""
+
+import numpy as np
+
+from rootlasso._arrays import Floats, Indices
+from rootlasso.penalties import L1, Group, Penalty
+from rootlasso.solvers import objective as convex
+from rootlasso.solvers.driver import Solver
+from rootlasso.subsets.objective import Objective
+
+_MOST_COLUMNS = 80
+_DELTA_RATIO, _MOST_DELTAS, _TOL = 0.8, 16, 1e-2
+
+
+def _strongest_columns(objective: Objective, penalty: Penalty, most: int) -> Floats:
+    """The sizes of the candidates' standardised coefficients, at the path's first point with `most` of them."""
+    problem = objective.problem
+    design = problem.design
+    scales = np.where(design.spreads > 0, design.spreads, 1.0)
+    scales[problem.kept] = 0
+    solver = Solver(
+        design, convex.Objective(2.0, penalty, scales, problem.y_scale, np.zeros(len(scales))), _TOL
+    )
+    sizes, delta = np.zeros(len(problem.candidates)), solver.delta_max()
+    for step in range(1, _MOST_DELTAS + 1 if delta > 0 else 0):
+        point = solver.solve(np.array([delta * _DELTA_RATIO**step]))
+        sizes = np.abs(point.coefs[0] * scales)[problem.candidates]
+        if np.count_nonzero(sizes) >= most or point.losses[0] < 1e-6 * problem.y_scale:
+            break
+    return sizes
+
+
+def path_starts(objective: Objective) -> list[Indices]:
+    """Sets of units, a large one from each path that suits the setting. The search prunes them."""
+    problem, prior = objective.problem, objective.prior
+    most = int(min(_MOST_COLUMNS, problem.rows / 2))
+    if most < 2:
+        return []
+    penalties: list[Penalty] = [L1()]
+    if prior.setting != "coordinate":
+        labels = np.zeros(problem.design.n_columns, np.intp)
+        labels[problem.candidates] = prior.unit_of if prior.setting == "group" else prior.family_of
+        penalties.append(Group(labels))
+    starts = []
+    for penalty in penalties:
+        sizes = _strongest_columns(objective, penalty, most // 2)
+        sizes = np.bincount(prior.unit_of, sizes) / objective.widths
+        units = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+        starts.append(units[objective.widths[units].cumsum() <= max(most, min(problem.rows / 2, 256))])
+    return starts
