@@ -18,7 +18,7 @@ from rootlasso.penalties._checks import checked_weights
 from rootlasso.shifts import Ball, Shift
 from rootlasso.solvers.driver import Solutions
 from rootlasso.tuning.fitting import Fit, Rule, cross_fit_rows, fit_path, fit_rows
-from rootlasso.tuning.recipe import Recipe
+from rootlasso.tuning.recipe import Fitter, Recipe
 
 
 def _warn_unless_converged(solutions: Solutions, tol: float, stacklevel: int) -> None:
@@ -101,11 +101,15 @@ class RootRegressor(LinearModel):
     def _penalty(self, n_columns: int) -> Penalty:
         return L1() if self.penalty is None else self.penalty
 
+    def _design_and_recipe(self, X: Any, y: Any, sample_weight: Any) -> tuple[RowDesign, Recipe]:
+        design = self._design(X, y, sample_weight)
+        return design, make_recipe(self, self._penalty(design.n_columns), design.names, design.n_columns)
+
     def _prepare(
         self, X: Any, y: Any, sample_weight: Any, clusters: Any
     ) -> tuple[RowDesign, Recipe, Rule, Any, Indices | None, int | None]:
-        rule, cv, design = check_rule(self.delta), check_cv(self.cv), self._design(X, y, sample_weight)
-        recipe = make_recipe(self, self._penalty(design.n_columns), design.names, design.n_columns)
+        rule, cv = check_rule(self.delta), check_cv(self.cv)
+        design, recipe = self._design_and_recipe(X, y, sample_weight)
         codes = None if clusters is None else check_labels(clusters, design.n_rows, "clusters")
         return design, recipe, rule, cv, codes, self.n_jobs
 
@@ -152,8 +156,7 @@ class RootRegressor(LinearModel):
 
         The default is 50 deltas, from the empty model down to near least squares or interpolation.
         """
-        design = self._design(X, y, sample_weight)
-        recipe = make_recipe(self, self._penalty(design.n_columns), design.names, design.n_columns)
+        design, recipe = self._design_and_recipe(X, y, sample_weight)
         if deltas is None:
             deltas, solutions = fit_path(design, recipe, None)
             order: slice | Indices = slice(None)
@@ -166,6 +169,13 @@ class RootRegressor(LinearModel):
         _warn_unless_converged(solutions, self.tol, stacklevel=2)
         figures = solutions.coefs, solutions.intercepts, solutions.objectives, solutions.gaps
         return Path(deltas, *(figure[order] for figure in figures))
+
+    def delta_max(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The least delta at which every penalised coefficient is zero.
+
+        At r = 1 with ties in y it may be a little more than the least. It is infinite for ridge.
+        """
+        return Fitter(*self._design_and_recipe(X, y, sample_weight)).delta_max()
 
     def summary(self) -> FitSummary:
         """The chosen columns and their coefficients, with how the fit was made."""

@@ -86,7 +86,7 @@ class Lagrangian:
         return direction
 
     def minimise(
-        self, x: Floats, outer: Floats, inner: Floats, steps: tuple[float, float], floor: float
+        self, x: Floats, outer: Floats, inner: Floats, steps: tuple[float, float], objective: float
     ) -> tuple[Floats, tuple[Floats, Floats], tuple[Floats, Floats], int]:
         """Newton's method in x. Returns x, the arguments of the two maps, their values and the step count."""
         points = outer + steps[0] * (self.M @ x + self.offset), inner + steps[1] * x
@@ -97,7 +97,10 @@ class Lagrangian:
             moved = np.sqrt(
                 np.sum((values[0] - outer) ** 2) * steps[1] / steps[0] + np.sum((values[1] - inner) ** 2)
             )
-            if count and size <= max(0.1 * moved * floor, 1e-16 * steps[1] * np.linalg.norm(x)):
+            if count and size <= max(
+                0.1 * moved * min(1, objective / (steps[1] * (x @ x) + 1e-300)),
+                1e-16 * steps[1] * np.linalg.norm(x),
+            ):
                 return x, points, values, count
             direction = self._direction(
                 points, steps, gradient, self._damping * size / (np.linalg.norm(x) or 1.0)
@@ -106,7 +109,7 @@ class Lagrangian:
                 points, values, steps, direction, float(gradient @ direction)
             )
             self._damping = float(
-                np.clip(self._damping * (0.25 if length >= 1 else 1 if length > 0.3 else 4), 1e-4, 1e4)
+                np.clip(self._damping * (0.25 if length >= 1 else 1 if length > 0.3 else 4), 1e-4, 1e2)
             )
             if not length:
                 return x, points, values, count + 1
@@ -133,7 +136,7 @@ class Lagrangian:
             slope = first + (new[0] - values[0]) @ image + (new[1] - values[1]) @ direction
             if slope <= -0.01 * first:
                 best = length, trial, new
-                if length == 1 or slope >= 0.5 * first:
+                if length == 1 or slope >= 0.3 * first:
                     break
                 low, low_slope = length, slope
             else:
@@ -181,7 +184,7 @@ class LagrangianSolver:
         total, stalled = 0, 0
         for _ in range(_MOST_ROUNDS):
             steps = (strength / square, strength) if tall else (strength, strength * square)
-            x, points, (outer, inner), count = method.minimise(x, outer, inner, steps, 1.0)
+            x, points, (outer, inner), count = method.minimise(x, outer, inner, steps, best_value)
             if tall:
                 b, u = cost.prox(points[1] / steps[1], 1 / steps[1]), -outer
             else:
@@ -197,7 +200,7 @@ class LagrangianSolver:
             stalled = 0 if best_value - best_bound < 0.9 * gap else stalled + 1
             if stalled > 12:
                 break
-            strength *= 10 if count <= 3 else 4 if count <= 8 else 2 if count < _MOST_NEWTON_STEPS else 0.5
+            strength *= 5 if count <= 3 else 3 if count <= 8 else 1.5 if count < _MOST_NEWTON_STEPS else 0.5
             strength = min(strength, 1e7 if tall else 1e7 / max(slope, 1e-6))
         self._dual = best_dual
         return best_point, best_dual, solved, total
