@@ -1,0 +1,44 @@
+"""The look that all plots share, and how they show users' text."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+BLUE, ORANGE, GREY, INK = "#2563a8", "#c8591c", "#9aa3ad", "#1d2630"
+PALETTE = (BLUE, ORANGE, "#2f8a5b", "#8a4fb0", "#b08a00", "#1a8fa0")
+# Without this, a name with two dollar signs is typeset as mathematics.
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+def axes(ax: "Axes | None", x_label: str, y_label: str = "") -> "Axes":
+    """The axes given, or those of a new pyplot figure, labelled."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(layout="constrained")[1]
+    ax.set_xlabel(x_label, **LITERAL)
+    ax.set_ylabel(y_label, **LITERAL)
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def label(name: str, length: int = 24) -> str:
+    """A long name loses its middle, since its end often holds the level."""
+    name = "".join(character if character.isprintable() else "?" for character in name)
+    return name if len(name) <= length else f"{name[: length // 2]}\u2026{name[1 - length // 2 :]}"
+
+
+def number(value: float, digits: int = 4) -> str:
+    """Rounded, with no exponent at everyday sizes."""
+    if not 1e-4 <= abs(value) < 1e12:
+        return f"{value:.{digits}g}"
+    return f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
+
+
+def tidy_ticks(*axis_list: Any) -> None:
+    """Few ticks, which stay apart on a phone."""
+    for axis in axis_list:
+        axis.get_major_locator().set_params(nbins=5)
+        axis.get_major_formatter().set_powerlimits((-4, 6))

@@ -1,0 +1,1 @@
+"""Tables as users have them: reading files, encoding columns, and the model file."""

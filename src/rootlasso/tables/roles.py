@@ -1,0 +1,230 @@
+"""Decides what each column of a table is for, and whether it holds numbers or categories."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+import polars as pl
+
+from rootlasso._arrays import Floats, Indices, Mask
+from rootlasso.tables import cells, layout
+from rootlasso.tables.table import Table, counted, is_boolean, listing
+
+_UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__|\.\.\.1")
+_MONTH = r"\p{L}{3,9}\.?"
+_DATE = (
+    r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?"
+    rf"|\d\d?\.?[ -]{_MONTH}[ -]\d\d(\d\d)?|{_MONTH} \d\d?, \d{{4}})([ T]\d\d?:\d\d.*)?$"
+)
+_WITH_UNIT = r"^[-+]?[\d.,' ]*\d ?([^\d]+)$"
+_ADVICE = ", or declare the column a category (--category), or drop it (--drop)"
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What the user said about the columns. See `TableModel` for the meaning of each field."""
+
+    target: str
+    drop: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    numbers: tuple[str, ...] = ()
+    weight: str | None = None
+    cluster: str | None = None
+
+    def as_spelled_in(self, table: Table) -> "Roles":
+        """The same roles under the table's own names. Raises if a name is unknown or has two roles."""
+        found: dict = {}
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if value is not None:
+                found[field.name] = (
+                    table.find(value) if isinstance(value, str) else tuple(map(table.find, value))
+                )
+        roles = Roles(**found)
+        target, weight = [roles.target], [roles.weight] if roles.weight else []
+        for first, second, both in [
+            (target, roles.drop, "the target and dropped"),
+            (target, roles.categories, "the target and a category"),
+            (target, [*weight, roles.cluster], "the target and the weight or cluster"),
+            (roles.keep, roles.drop, "kept and dropped"),
+            (roles.categories, roles.numbers, "a category and a number"),
+        ]:
+            if clash := sorted(set(first).intersection(second)):
+                raise ValueError(f"{listing(clash)} cannot be both {both}.")
+        return roles
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The rows of a table that have an outcome and some weight.
+
+    Attributes:
+        features: Floats with NaN or null where missing, and tidy text for categories.
+        rows: The position of each row in the table.
+    """
+
+    features: dict[str, pl.Series]
+    y: Floats
+    weights: Floats | None
+    clusters: Indices | None
+    rows: Indices
+    notes: tuple[str, ...]
+
+
+def training_sample(table: Table, roles: Roles) -> Sample:
+    """A sample of every column that can be a feature. `roles` must be spelled as in the table."""
+    sample = _outcomes(table, roles)
+    wanted = _mask(sample.rows, table.frame.height)
+    spoken_for = {roles.weight, roles.cluster, *roles.drop}.difference(roles.keep) | {roles.target}
+    keep = set(roles.keep or table.columns) - spoken_for
+    insisted = {*roles.keep, *roles.numbers}
+    left_out: dict[str, list[str]] = {}
+    notes = list(sample.notes)
+    for name in filter(keep.__contains__, table.columns):
+        if name in roles.categories:
+            kind = "category"
+        elif name in roles.numbers:
+            kind = "number"
+        else:
+            kind = _kind(table, name, wanted)
+        if kind == "dates" and name in insisted:
+            kind = "category"
+        if kind == "dates":
+            left_out.setdefault("dates (use --category to keep them)", []).append(name)
+            continue
+        values = _feature(table, name, kind == "number", wanted)
+        if name not in insisted and _UNNAMED.fullmatch(name) and _numbers_rows(values):
+            left_out.setdefault("unnamed row numbers", []).append(name)
+            continue
+        if name not in insisted and kind == "number" and _counts_up(values):
+            notes.append(f"{name!r} counts the rows and is used as a feature. Drop it if it is only a label.")
+        sample.features[name] = values
+    notes += [f"Left out as {reason}: {listing(names)}." for reason, names in left_out.items()]
+    return Sample(sample.features, sample.y, sample.weights, sample.clusters, sample.rows, tuple(notes))
+
+
+def later_sample(table: Table, roles: Roles, is_number: dict[str, bool]) -> Sample:
+    """A sample of the columns that a model already has."""
+    sample = _outcomes(table, roles)
+    sample.features.update(read_features(table, is_number, _mask(sample.rows, table.frame.height)))
+    return sample
+
+
+def read_features(
+    table: Table, is_number: dict[str, bool], wanted: Mask | None = None
+) -> dict[str, pl.Series]:
+    return {name: _feature(table, table.find(name), number, wanted) for name, number in is_number.items()}
+
+
+def _mask(rows: Indices, n_rows: int) -> Mask | None:
+    if len(rows) == n_rows:
+        return None
+    mask = np.zeros(n_rows, bool)
+    mask[rows] = True
+    return mask
+
+
+def _feature(table: Table, name: str, is_number: bool, wanted: Mask | None) -> pl.Series:
+    column = table.columns[name]
+    if not is_number:
+        column = table.text(name)
+    elif column.dtype != pl.Float64 or column.is_infinite().any():  # Else share the table's memory.
+        column = pl.Series(table.numbers(name, wanted, _ADVICE))
+    return column if wanted is None else column.filter(wanted)
+
+
+def _outcomes(table: Table, roles: Roles) -> Sample:
+    target = table.find(roles.target)
+    y = table.numbers(target)
+    wanted = ~np.isnan(y)
+    if not wanted.any():
+        raise ValueError(f"Column {target!r} of {table.source} has no values.")
+    notes = list(table.notes)
+    if not wanted.all() and (unlabelled := _filled_rows(table.frame.filter(~wanted))):
+        notes.append(f"Left out {counted(unlabelled, 'row')} without a value of {target!r}.")
+    if table.lines is not None and layout.is_total(y[wanted]):
+        last = np.flatnonzero(wanted)[-1]
+        wanted[last] = False
+        notes.append(f"Left out {table.place(last)} as a total: its {target!r} is the sum of the others.")
+    weights = None
+    if roles.weight is not None:
+        name = table.find(roles.weight)
+        weights = table.numbers(name, wanted)
+        table.refuse(name, ~(weights >= 0), wanted, "but a weight must be a number of at least 0.")
+        if weightless := np.count_nonzero(wanted & (weights == 0)):
+            notes.append(f"Left out {counted(weightless, 'row')} of weight 0.")
+        wanted &= weights > 0
+        if not wanted.any():
+            raise ValueError(f"Every weight in column {name!r} is 0.")
+        weights = weights[wanted]
+    clusters = None
+    if roles.cluster is not None:
+        name = table.find(roles.cluster)
+        labels = table.text(name)
+        table.refuse(name, labels.is_null().to_numpy(), wanted, "but each row needs a cluster.")
+        clusters = labels.filter(wanted).rank("dense").to_numpy().astype(np.intp) - 1
+    return Sample({}, y[wanted], weights, clusters, np.flatnonzero(wanted), tuple(notes))
+
+
+def _filled_rows(frame: pl.DataFrame) -> int:
+    """Rows with nothing in them are spacing, and are not worth counting."""
+    filled = np.zeros(frame.height, bool)
+    for column in frame:
+        filled |= (
+            column.fill_null("") != "" if column.dtype == pl.String else column.is_not_null()
+        ).to_numpy()
+        if filled.all():
+            break
+    return int(filled.sum())
+
+
+def _kind(table: Table, name: str, wanted: Mask | None) -> str:
+    """One of "number", "category" and "dates". Numbers with stray words count as numbers, and fail later."""
+    dtype = table.columns[name].dtype
+    if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
+        return "number"
+    if dtype.is_temporal():
+        return "dates"
+    if dtype in (pl.Categorical, pl.Enum):
+        return "category"
+    text = table.text(name)
+    counts = (text if wanted is None else text.filter(wanted)).drop_nulls().alias("text").value_counts()
+    distinct, rows = counts["text"], counts["count"]
+    numeric = cells.is_number(distinct)
+    if (
+        is_boolean(distinct)
+        or 2 * rows.filter(numeric).sum() >= rows.sum()
+        or 2 * numeric.sum() > len(numeric)
+    ):
+        return "number"
+    if 2 * rows.filter(distinct.str.contains(_DATE)).sum() > rows.sum():
+        return "dates"
+    units = distinct.str.extract(_WITH_UNIT).drop_nulls()
+    if len(distinct) > 12 and len(units) and units.unique_counts().max() >= 0.9 * len(distinct):  # type: ignore[operator]
+        row = int(text.str.contains(_WITH_UNIT).arg_max() or 0)
+        raise table.complaint(name, row, f"a number with a unit. Take the units out of the cells{_ADVICE}.")
+    return "category"
+
+
+def _numbers_rows(values: pl.Series) -> bool:
+    """Row numbers stay whole when rows are sorted, dropped or stacked, and come in great variety."""
+    if values.dtype != pl.Float64:
+        return False
+    whole = (values == values.floor()).all(ignore_nulls=False) and not values.is_nan().any()
+    return bool(whole) and 4 * values.n_unique() > len(values)
+
+
+def _counts_up(values: pl.Series) -> bool:
+    first = values[0]
+    return (
+        len(values) >= 20 and first in (0, 1) and values[-1] == first + len(values) - 1 and values.is_sorted()
+    )
+
+
+def names_of(value: str | Sequence[str], argument: str) -> tuple[str, ...]:
+    names = (value,) if isinstance(value, str) else tuple(value)
+    if not all(isinstance(name, str) for name in names):
+        raise TypeError(f"{argument} must hold strings, got {value!r}.")
+    return names
