@@ -122,7 +122,7 @@ def test_the_shift_bounds_how_much_any_model_gets_worse(r, sigma):
 
 def test_one_far_column_does_not_spoil_the_shift_of_the_others():
     X, y, _ = regression(2000, 2, 0)
-    X_new = X[1000:] + [3 * X[:, 0].std(), 0]
+    X_new = X[1000:] + np.array([3 * X[:, 0].std(), 0])
     found = rl.shift_distance(X[:1000], y[:1000], X_new, y[1000:])
     assert found.upper < 1.01 * found.lower
     assert max(found.column_moves[1], found.outcome_move) < 0.3

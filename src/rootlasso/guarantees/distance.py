@@ -225,5 +225,5 @@ def _refuse_moved_constants(
         listed = ", ".join(labels[j] for j in np.flatnonzero(moved)[:10])
         raise ValueError(
             f"Constant in the first sample, but with other values in the second: {listed}. Such a move is no "
-            "number of standard deviations. Leave these columns out: a model of the first sample cannot use them."
+            "number of standard deviations. Leave out constant columns: no model can use them."
         )

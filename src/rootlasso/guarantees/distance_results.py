@@ -92,7 +92,7 @@ class ShiftDistance(Distance):
 
     @property
     def shift(self) -> Shift:
-        """A `Shift` that provably holds the second sample: the coupling's moves, by name if there are names."""
+        """A `Shift` that provably holds the second sample: the coupling's moves, by name for frames."""
         moves = self.column_moves.tolist()
         return Shift(dict(zip(self.names, moves, strict=True)) if self.names else moves, self.outcome_move)
 

@@ -142,7 +142,7 @@ class Slices:
 
     @cached_property
     def leading_columns(self) -> Indices:
-        """The columns that moved most, in order of position: all of them, unless the data is wide or sparse."""
+        """The columns that moved most, by position: all of them, unless the data is wide or sparse."""
         count = _MOST_LEADING
         if sparse.issparse(self.first.rows):
             stored = (self.first.rows.nnz + self.second.rows.nnz) / (len(self.first) + len(self.second))

@@ -15,10 +15,10 @@ import numpy as np
 from rootlasso import radius
 from rootlasso._arrays import Floats
 from rootlasso._records import Record
-from rootlasso.tuning.row_lengths import row_lengths
-from rootlasso.tuning.uniform import uniform_radius
 from rootlasso.designs import RowDesign
 from rootlasso.penalties import Penalty
+from rootlasso.tuning.row_lengths import row_lengths
+from rootlasso.tuning.uniform import uniform_radius
 
 _OPTIONS = {
     "bounded": ("diameter",),
@@ -73,16 +73,13 @@ class Radius(Record):
     """
 
     name: str
+    value: float
     n_rows: float
     standing: str
     assumptions: tuple[str, ...]
     column_scales: Floats
     outcome_scale: float
     at_rows: Callable[[float], float]
-
-    @property
-    def value(self) -> float:
-        return self.at_rows(self.n_rows)
 
     def rows_for(self, target: float) -> float:
         """About how many rows bring the radius down to `target`: infinity if no number does."""
@@ -175,7 +172,8 @@ def sample_radius(
     if design.weights is not None:
         standing = "approximation" if standing == "theorem" else standing
         notes.append(f"The weighted rows are taken to be worth {n:,.0f} rows of equal weight.")
-    return Radius(rule.name, n, standing, (_INDEPENDENT, *notes), column_scales, outcome_scale, at_rows)
+    assumptions = (_INDEPENDENT, *notes)
+    return Radius(rule.name, at_rows(n), n, standing, assumptions, column_scales, outcome_scale, at_rows)
 
 
 def _source(given: float | None) -> str:

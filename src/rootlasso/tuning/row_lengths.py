@@ -23,7 +23,7 @@ def row_lengths(
     shares = row_shares(design)
     centre, y_centre = design.means, design.y_mean
     if about_mean and not design.centre:
-        centre, y_centre = shares @ design.X, shares @ design.y
+        centre, y_centre = shares @ design.X, float(shares @ design.y)
     squares = _squared_lengths(design, centre, reciprocal(column_scales))
     sizes = np.abs(design.y - y_centre) * reciprocal(outcome_scale)
     counts = shares > 0

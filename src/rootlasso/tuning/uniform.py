@@ -12,9 +12,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from rootlasso._arrays import Floats
-from rootlasso.tuning.row_lengths import reciprocal, row_shares
 from rootlasso.designs import RowDesign
 from rootlasso.penalties import Penalty
+from rootlasso.tuning.row_lengths import reciprocal, row_shares
 
 _RESAMPLES = 399
 # Random blocks of rows are resampled whole, so that the data is read once and not once a resample.
