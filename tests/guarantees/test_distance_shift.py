@@ -56,6 +56,18 @@ def test_a_worst_case_lies_exactly_at_its_radius(penalty, r):
     assert (found.lower, found.upper) == pytest.approx((0.3, 0.3), rel=1e-6)
 
 
+@pytest.mark.parametrize("model", [rl.SqrtLasso(delta=0.05), rl.LADLasso(delta=0.05)], ids=repr)
+@pytest.mark.parametrize("shape", [(300, 30), (40, 270)])
+def test_the_worst_case_of_a_weighted_fit_lies_at_its_shift(model, shape):
+    X, y, _ = regression(*shape, 0)
+    weights = np.random.default_rng(1).random(len(y))
+    hostile = rl.worst_case(model.fit(X, y, weights), X, y, 0.2, sample_weight=weights)
+    found = rl.shift_distance(
+        X, y, hostile.X, hostile.y, model.r, sample_weight=weights, sample_weight_new=weights, passes=1
+    )
+    assert (found.lower, found.upper) == pytest.approx((0.2, 0.2), rel=1e-3)
+
+
 @pytest.mark.parametrize("radius", [0.02, 0.3])
 def test_a_shuffled_worst_case_is_still_pinned_down(radius):
     X, y, coef = regression(400, 6, 0)

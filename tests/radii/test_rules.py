@@ -166,6 +166,7 @@ def test_data_that_never_varies_gives_a_finite_radius(name, n):
         (lambda: RadiusRule("moments", moment=3), "moment needs s"),
         (lambda: measure(RadiusRule("moments", s=4), *regression()), "s must"),
         (lambda: measure(RadiusRule("bounded", diameter=1), *regression()), "the sample holds rows"),
+        (lambda: measure(RadiusRule("moments", moment=0.1, s=5), *regression()), "the sample's own"),
         (lambda: measure("uniform", *regression(), r=1), "needs r = 2"),
         (lambda: measure("bounded", *regression(), penalty=L1([0, 1, 1, 1])), "no penalty"),
         (

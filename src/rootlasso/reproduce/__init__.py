@@ -63,7 +63,7 @@ def run(
     n_jobs: int | None = None,
     progress: Callable[[str], object] | None = None,
 ) -> Reproduction:
-    """Simulate, and write the figures as PNG files and the table as `table.txt`. The same call gives the same numbers.
+    """Simulate, and write the figures as PNG files and the table as `table.txt`.
 
     Args:
         folder: Where they go. It is made if it is missing.

@@ -152,7 +152,7 @@ def sample_radius(
             "needs both in the population; here they are estimated from the sample."
         ]
     elif rule.name == "moments":
-        moment = rule.moment or _length_norms(design, column_scales, outcome_scale, s)[2] ** s
+        moment = _moment(rule.moment, design, column_scales, outcome_scale, s)
         at_rows = partial(radius.moments, d=d, moment=moment, s=s, **settings)
         notes = [
             f"E||z||^{s:g} is at most {moment:.4g} for rows z in standard units, {_source(rule.moment)}."
@@ -189,6 +189,16 @@ def _diameter(given: float | None, design: RowDesign, column_scales: Floats, out
             f"diameter is {given:g}, but the sample holds rows at least {reach:.4g} apart in standard units"
         )
     return 2 * reach if given is None else given
+
+
+def _moment(
+    given: float | None, design: RowDesign, column_scales: Floats, outcome_scale: float, s: float
+) -> float:
+    seen = _length_norms(design, column_scales, outcome_scale, s)[2] ** s
+    # By Markov's inequality, at most one sample in a hundred lies this far above a true bound.
+    if given is not None and seen > 100 * given:
+        raise ValueError(f"moment is {given:g}, but the sample's own is {seen:.4g} in standard units")
+    return seen if given is None else given
 
 
 def _length_norms(design: RowDesign, column_scales: Floats, outcome_scale: float, s: float) -> list[float]:
