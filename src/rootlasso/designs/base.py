@@ -6,6 +6,9 @@ import numpy as np
 
 from rootlasso._arrays import Floats, Indices, Matrix
 
+# A column that varies by less than this share of its mean is constant: scaling it up would fit rounding errors.
+LAST_BITS = 2e-15
+
 
 class Design(ABC):
     """Columns and an outcome, weighted and (if `centre`) centred, in the user's units.
@@ -54,12 +57,12 @@ class Design(ABC):
     def block(self, columns: Indices, scales: Floats, r: float, intercept: bool) -> Matrix:
         """`columns / scales`, and then the intercept's column if asked, as something to multiply by."""
         block = self.columns(columns, r)
-        block /= scales
+        block *= 1 / scales
         if not intercept:
             return block
-        return np.column_stack([block, np.broadcast_to(self.row_scales(r), len(block))])
+        ones = np.broadcast_to(self.row_scales(r), len(block))
+        return np.concatenate([block, ones[:, None]], axis=1)
 
 
 def constant_to_zero(spreads: Floats, means: Floats) -> Floats:
-    """A column that varies only in its last bits is constant: scaling it up would fit rounding errors."""
-    return np.where(spreads > 2e-15 * np.abs(means), spreads, 0.0)
+    return spreads * (spreads > LAST_BITS * np.abs(means))

@@ -2,14 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rootlasso._arrays import Floats, Indices, Matrix
-from rootlasso.designs.base import Design, constant_to_zero
+from rootlasso.designs.base import LAST_BITS, Design, constant_to_zero
 
 # Rows are worked through in chunks of about this many numbers, which stay in the cache.
 CHUNK = 1 << 16
@@ -26,6 +26,7 @@ class Scan(NamedTuple):
     cross: Floats
 
 
+@lru_cache(maxsize=4)
 def key_factors(count: int) -> NDArray[np.uint32]:
     """A row's key is the sum of its numbers' float32 bits times these. Model files hold keys: never change it."""
     mixed = np.arange(1, count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
@@ -59,8 +60,9 @@ class RowDesign(Design):
         self._y_offset = self._mean(y) if self.centre else 0.0
         y -= self._y_offset
         self.y_mean = self._y_origin + self._y_offset
-        self.y_spread = float(constant_to_zero(np.sqrt(self._mean(y * y)), np.array(self.y_mean)))
-        if not 1e-150 < max(y.max(), -y.min()) < 1e150 and y.any():
+        spread = self._mean(y * y) ** 0.5
+        self.y_spread = spread if spread > LAST_BITS * abs(self.y_mean) else 0.0
+        if not 1e-150 < spread < 1e150 and y.any():
             raise ValueError("The spread of y is outside 1e-150 to 1e150. Change its units.")
         y *= self.shares
         self._key_sums = np.zeros(self.n_rows, dtype=np.uint64)
@@ -71,14 +73,15 @@ class RowDesign(Design):
         self.means = self._origins + self._offsets
         self.spreads = constant_to_zero(np.sqrt(np.maximum(squares - self._offsets**2, 0)), self.means)
         self.cross[self.spreads == 0] = 0
-        self.row_keys = self._finish_keys()
 
-    def _finish_keys(self) -> NDArray[np.uint32]:
+    @cached_property
+    def row_keys(self) -> NDArray[np.uint32]:
+        """A hash of each row, whatever its storage, by which guarantees know training rows from fresh ones."""
         sums = self._key_sums
         del self._key_sums
         keys = np.empty(self.n_rows, dtype=np.uint32)
         for rows in self.chunks(1):
-            bits = (self.y[rows].astype(np.float32) + np.float32(0)).view(np.uint32)
+            bits = (self.y[rows].clip(-3e38, 3e38).astype(np.float32) + np.float32(0)).view(np.uint32)
             mixed = sums[rows] + bits * np.uint64(0x7F4A7C15)
             mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0x94D049BB133111EB)
             keys[rows] = mixed >> np.uint64(32)
@@ -114,7 +117,7 @@ class RowDesign(Design):
 
     @cached_property
     def far_columns(self) -> Indices:
-        return np.flatnonzero(np.abs(self.means) > FAR_FROM_ZERO * self.spreads)
+        return (np.abs(self.means) > FAR_FROM_ZERO * self.spreads).nonzero()[0]
 
     def row_scales(self, r: float = 2.0) -> Floats | float:
         if r not in self._row_scales:

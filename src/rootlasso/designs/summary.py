@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
@@ -26,18 +25,18 @@ def _factor_of_gram(gram: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Summary:
-    """The columns of X, then y: `factor.T @ factor` is their weighted covariance.
+    """The means and the weighted covariance of the columns of X, and then y.
 
-    The means are `origin + offset`; without `centre` they are zero and the factor is of raw moments.
-    A `precise` summary comes from Householder reflections. It takes a few times as long as one from a
-    Gram matrix, and keeps residuals that are below 1e-7 of y.
+    The means are `origin + offset`; without `centre` they are zero and the moments are raw. `moments` is the
+    covariance itself or, if `precise`, a factor F of it with `F'F` the covariance. That comes from
+    Householder reflections, takes a few times as long, and keeps residuals that are below 1e-7 of y.
     """
 
     total_weight: float
     effective_rows: float
     origin: Floats
     offset: Floats
-    factor: Floats
+    moments: Floats
     centre: bool
     precise: bool
 
@@ -83,16 +82,16 @@ class Summary:
             return None
         offset = total[0, 1:] / total[0, 0] * design.centre
         if precise:
-            factor = total[int(design.centre) :, 1:] / np.sqrt(weight)
+            moments = total[int(design.centre) :, 1:] / np.sqrt(weight)
         else:
             covariance = total[1:, 1:] / weight - np.outer(offset, offset)
             # What is left of a column that is constant within this part is rounding.
             varies = covariance.diagonal() > 1e-12 * offset**2
-            factor = _factor_of_gram(covariance * varies * varies[:, None])
+            moments = covariance if varies.all() else covariance * varies * varies[:, None]
         origin = np.append(design.means, design.y_mean)
         share = weight / design.n_rows
         return cls(
-            share * design.total_weight, weight**2 / square, origin, offset, factor, design.centre, precise
+            share * design.total_weight, weight**2 / square, origin, offset, moments, design.centre, precise
         )
 
     @classmethod
@@ -104,12 +103,20 @@ class Summary:
         shares = np.array([part.total_weight for part in parts]) / total_weight
         offsets = np.array([(part.origin - first.origin) + part.offset for part in parts])
         offset, roots = shares @ offsets, np.sqrt(shares)
-        within = [root * part.factor for root, part in zip(roots, parts, strict=True)]
-        stack = np.vstack([*within, roots[:, None] * (offsets - offset)])
-        precise = all(part.precise for part in parts)
-        factor = np.linalg.qr(stack, mode="r") if precise else _factor_of_gram(stack.T @ stack)
+        between = roots[:, None] * (offsets - offset)
+        if precise := all(part.precise for part in parts):
+            within = [root * part.moments for root, part in zip(roots, parts, strict=True)]
+            moments = np.linalg.qr(np.vstack([*within, between]), mode="r")
+        else:
+            moments = between.T @ between
+            for share, part in zip(shares, parts, strict=True):
+                moments += share * part.covariance
         rows = 1 / sum(share**2 / part.effective_rows for share, part in zip(shares, parts, strict=True))
-        return cls(total_weight, rows, first.origin, offset, factor, first.centre, precise)
+        return cls(total_weight, rows, first.origin, offset, moments, first.centre, precise)
+
+    @property
+    def covariance(self) -> Floats:
+        return self.moments.T @ self.moments if self.precise else self.moments
 
     def design(self) -> "SummaryDesign":
         return SummaryDesign(self)
@@ -117,8 +124,13 @@ class Summary:
     def mean_squared_errors(self, coefs: Floats, intercepts: Floats) -> Floats:
         """For each row of `coefs`, on the rows summarised."""
         means = self.origin + self.offset
-        spread = coefs @ self.factor[:, :-1].T - self.factor[:, -1]
-        return np.square(spread).sum(axis=1) + np.square(means[-1] - coefs @ means[:-1] - intercepts)
+        used = np.append(coefs.any(axis=0), True)
+        rows = np.column_stack([coefs, np.full(len(coefs), -1.0)])[:, used]
+        if self.precise:
+            variances = np.square(rows @ self.moments[:, used].T).sum(axis=1)
+        else:
+            variances = np.maximum(np.vecdot(rows @ self.moments[used][:, used], rows), 0)
+        return variances + np.square(rows @ means[used] + intercepts)
 
 
 def _absorb(total: Floats, piece: Floats, sides: Floats, precise: bool) -> Floats:
@@ -143,18 +155,15 @@ class SummaryDesign(Design):
         self.total_weight, self.effective_rows = summary.total_weight, summary.effective_rows
         self.rounding = 0.0 if summary.precise else _GRAM_ROUNDING
         means = summary.origin + summary.offset
-        spreads = constant_to_zero(np.sqrt(np.square(summary.factor).sum(axis=0)), means)
+        factor = summary.moments if summary.precise else _factor_of_gram(summary.moments)
+        spreads = constant_to_zero(np.sqrt(np.vecdot(factor.T, factor.T)), means)
         spreads[spreads < 1e-10 * np.abs(summary.offset)] = 0
-        factor = summary.factor * (spreads > 0) if len(summary.factor) else np.zeros((1, len(means)))
+        factor = factor * (spreads > 0) if len(factor) else np.zeros((1, len(means)))
         self._factor, self._y = np.asfortranarray(factor[:, :-1]), factor[:, -1].copy()
         self.n_rows, self.n_columns = self._factor.shape
         self.means, self.y_mean = means[:-1], float(means[-1])
         self.spreads, self.y_spread = spreads[:-1], float(spreads[-1])
         self.cross = self._y @ self._factor
-
-    @cached_property
-    def _gram(self) -> Floats:
-        return self._factor.T @ self._factor
 
     def row_scales(self, r: float = 2.0) -> float:
         if r != 2:
@@ -168,7 +177,8 @@ class SummaryDesign(Design):
         return self._factor[:, columns]
 
     def gram(self, columns: Indices, others: Indices | None = None) -> Floats:
-        return self._gram[columns][:, columns if others is None else others]
+        chosen = self.columns(columns)
+        return chosen.T @ (chosen if others is None else self.columns(others))
 
     def products(self, columns: Indices, coefs: Floats, r: float = 2.0) -> Floats:
         return coefs @ self._factor[:, columns].T

@@ -1,9 +1,8 @@
 """All of the objective but the loss: the penalty, the shift's cost and the sign constraint."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
@@ -11,8 +10,11 @@ from rootlasso._arrays import Floats, Indices, Mask
 from rootlasso.penalties import Penalty
 from rootlasso.penalties.jacobian import Jacobian
 
+# The rounding error allowed in the product of a standardised column and a dual point.
+GRADIENT_SLACK = 5e-14
 
-@dataclass(frozen=True)
+
+@dataclass
 class Cost(ABC):
     """`delta * penalty(b)`, plus a slope of `upper` where `b > 0` and of `lower` where `b < 0`.
 
@@ -46,17 +48,30 @@ class Cost(ABC):
     def delta_max(self, gradient: Floats) -> float:
         """The least delta at which every penalised column stays at zero under this gradient."""
 
-    def restrict(self, columns: Indices, intercept: bool) -> Self:
+    @abstractmethod
+    def restrict(self, columns: Indices, intercept: bool) -> "Cost":
         """The cost of some columns, followed by a free intercept if asked."""
-        parts = self.lower[columns], self.upper[columns], self.slack[columns], self.penalised[columns]
-        if intercept:
-            parts = tuple(map(np.append, parts, (0.0, 0.0, self.slack.min(), False)))
-        return replace(self, lower=parts[0], upper=parts[1], slack=parts[2], penalised=parts[3])
 
-    @cached_property
-    def free(self) -> Indices:
-        """Columns that cost nothing to raise. A dual point must be orthogonal to them."""
-        return np.flatnonzero(~self.penalised & (self.upper == 0))
+    def _restricted(self, columns: Indices, intercept: bool) -> tuple[Floats, Floats, Floats, Mask]:
+        lower, upper, slack, penalised = (
+            self.lower[columns],
+            self.upper[columns],
+            self.slack[columns],
+            self.penalised[columns],
+        )
+        if not intercept:
+            return lower, upper, slack, penalised
+        return (
+            np.append(lower, 0.0),
+            np.append(upper, 0.0),
+            np.append(slack, GRADIENT_SLACK),
+            np.append(penalised, False),
+        )
+
+    def __post_init__(self) -> None:
+        self.unpenalised = (~self.penalised).nonzero()[0]
+        # Columns that cost nothing to raise. A dual point must be orthogonal to them.
+        self.free = self.unpenalised[self.upper[self.unpenalised] == 0]
 
     @cached_property
     def null_space(self) -> Floats:
@@ -77,15 +92,15 @@ def _largest_scales(gradients: Floats, lower: Floats, upper: Floats) -> Floats:
     return 1 / np.maximum(gradients / upper, gradients / lower).max(axis=-1, initial=1.0)
 
 
-@dataclass(frozen=True)
+@dataclass
 class L1Cost(Cost):
     """A weighted L1 penalty, which only adds to the slopes."""
 
     weights: Floats
 
-    def restrict(self, columns: Indices, intercept: bool) -> Self:
+    def restrict(self, columns: Indices, intercept: bool) -> Cost:
         weights = np.append(self.weights[columns], 0.0) if intercept else self.weights[columns]
-        return replace(super().restrict(columns, intercept), weights=weights)
+        return L1Cost(*self._restricted(columns, intercept), weights)
 
     def slopes(self, delta: float | Floats) -> tuple[Floats, Floats]:
         extra = delta * self.weights
@@ -118,7 +133,7 @@ class L1Cost(Cost):
 
     @cached_property
     def _signed(self) -> bool:
-        return bool(np.isinf(self.lower).any())
+        return len(self.lower) > 0 and self.lower[0] == -np.inf
 
     def priorities(self, gradient: Floats) -> Floats:
         return ((gradient if self._signed else np.abs(gradient)) - self.upper) * self._inverse_weights
@@ -130,7 +145,7 @@ class L1Cost(Cost):
         return float(self.priorities(gradient).max(initial=0.0))
 
 
-@dataclass(frozen=True)
+@dataclass
 class PenaltyCost(Cost):
     """Any penalty, as `gain * penalty.value(unit * b[penalised])`."""
 
@@ -138,12 +153,12 @@ class PenaltyCost(Cost):
     gain: float
     unit: float
 
-    def restrict(self, columns: Indices, intercept: bool) -> Self:
+    def restrict(self, columns: Indices, intercept: bool) -> Cost:
         ranks = (self._ranks[columns])[self.penalised[columns]]
         count = int(self._ranks[-1]) + 1
         whole = len(ranks) == count and (np.diff(ranks) > 0).all()
         penalty = self.penalty if whole else self.penalty.restrict(ranks, count)
-        return replace(super().restrict(columns, intercept), penalty=penalty)
+        return PenaltyCost(*self._restricted(columns, intercept), penalty, self.gain, self.unit)
 
     @cached_property
     def _ranks(self) -> Indices:
@@ -151,7 +166,7 @@ class PenaltyCost(Cost):
 
     @cached_property
     def _part(self) -> slice | Indices:
-        return slice(None) if self.penalised.all() else np.flatnonzero(self.penalised)
+        return self.penalised.nonzero()[0] if len(self.unpenalised) else slice(None)
 
     @cached_property
     def _sloped(self) -> bool:

@@ -94,7 +94,7 @@ def _gap(work: WorkingSet, b: Floats, product: Floats, delta: float) -> tuple[fl
     gradient = (work.cross - product) / loss
     gradient[work.cost.free] = 0
     gain = loss + b @ gradient
-    objective = loss + work.penalty_value(b, delta)
+    objective = loss + work.cost_of(b, delta)
     return objective, objective - work.cost.dual_bounds(np.array([gain]), gradient[None], np.array([delta]))[
         0
     ]

@@ -176,7 +176,7 @@ class LagrangianSolver:
             method = Lagrangian(A.T, (cost, fit), 0.0, y)
             x, outer, inner, strength = u, b, residual, 0.3 / max(slope, 1e-6)
         best_value, best_bound, best_point, best_dual = (
-            loss.value(residual) + work.penalty_value(b, delta),
+            loss.value(residual) + work.cost_of(b, delta),
             0.0,
             b,
             u,
@@ -189,7 +189,7 @@ class LagrangianSolver:
                 b, u = cost.prox(points[1] / steps[1], 1 / steps[1]), -outer
             else:
                 b, u = outer, x
-            value, bound = loss.value(y - A @ b) + work.penalty_value(b, delta), work.lower_bound(u, delta)
+            value, bound = loss.value(y - A @ b) + work.cost_of(b, delta), work.lower_bound(u, delta)
             gap, total = best_value - best_bound, total + count
             if value <= best_value * (1 + 1e-15):
                 best_value, best_point = value, b

@@ -33,7 +33,7 @@ def solve_by_newton(
 ) -> tuple[Floats, Floats, bool, int]:
     A, y, r, x = work.block, work.y, work.r, start
     residual = y - A @ x
-    loss, cost = lq_norm(residual, r), work.penalty_value(x, delta)
+    loss, cost = lq_norm(residual, r), work.cost_of(x, delta)
     first_loss, dual, progress = loss, np.zeros(len(y)), 1.0
     typical = np.broadcast_to(work.problem.design.row_scales(r), len(y)) + 1e-100
     for steps in range(1, _MOST_STEPS + 1):
@@ -52,7 +52,7 @@ def solve_by_newton(
         gradient, flat = (A.T @ np.column_stack([dual, along])).T
         hessian = weighted_gram(A, curvature) - np.outer(flat, flat)
         target = _minimise_model(work, hessian, gradient, x, delta, max(0.03 * progress, 0.03 * tol))
-        change, target_cost = A @ (target - x), work.penalty_value(target, delta)
+        change, target_cost = A @ (target - x), work.cost_of(target, delta)
         # The model's own dual point meets the penalty's constraint, so its gap is of second order.
         expected = float(dual @ change) + cost - target_cost
         dual -= curvature * change - along * (along @ change)
@@ -65,7 +65,7 @@ def solve_by_newton(
             if (length := length / 2) < 1e-4:
                 return x, dual, False, steps
             trial = x + length * (target - x)
-            trial_cost = work.penalty_value(trial, delta)
+            trial_cost = work.cost_of(trial, delta)
         x, residual, loss, cost = trial, residual - length * change, trial_loss, trial_cost
         progress = min(max(expected / before, 1e-30), 1.0)
         if progress < 10 * tol and length == 1:

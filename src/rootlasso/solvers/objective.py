@@ -7,10 +7,7 @@ import numpy as np
 from rootlasso._arrays import Floats
 from rootlasso.designs import Design
 from rootlasso.penalties import Penalty
-from rootlasso.solvers.cost import Cost, L1Cost, PenaltyCost
-
-# The rounding error allowed in the product of a standardised column and a dual point.
-GRADIENT_SLACK = 5e-14
+from rootlasso.solvers.cost import GRADIENT_SLACK, Cost, L1Cost, PenaltyCost
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,14 @@
 """The standardised problem `min |y - A b|_r + cost(b)`, and the proof of how near a point is to its optimum."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from rootlasso._arrays import Floats, Indices, Matrix
 from rootlasso.designs import Design
-from rootlasso.penalties.lq import Lq, dual_exponent, lq_norm
+from rootlasso.penalties.lq import dual_exponent, lq_norm
 from rootlasso.solvers.cost import Cost
 from rootlasso.solvers.least_squares import least_squares
 from rootlasso.solvers.objective import Objective
@@ -38,10 +38,6 @@ class Dual(ABC):
     def costless_block(self, columns: Indices) -> Matrix:
         """Those columns of A, and the intercept's."""
 
-    @abstractmethod
-    def combinations(self, directions: Floats) -> Floats:
-        """`A @ directions`."""
-
     def _orthogonalise(self, duals: Floats, gradients: Floats) -> bool:
         """Remove from each dual its part along whatever costs nothing. Says whether any had such a part."""
         cost, free, changed = self.cost, self.cost.free, False
@@ -52,9 +48,10 @@ class Dual(ABC):
             if (pull > cost.slack[free]).any() or cost.null_space.size:
                 block = self.costless_block(free[pull > -1e-7 * size])
                 if cost.null_space.size:
-                    block = np.column_stack(
-                        [block @ np.eye(block.shape[1]), self.combinations(cost.null_space)]
-                    )
+                    everything = self.costless_block(np.arange(len(gradient)))
+                    directions = np.zeros((everything.shape[1], cost.null_space.shape[1]))
+                    directions[: len(gradient)] = cost.null_space
+                    block = np.column_stack([block @ np.eye(block.shape[1]), everything @ directions])
                 u -= block @ least_squares(block, u)
                 changed = True
         return changed
@@ -71,8 +68,7 @@ class Dual(ABC):
         return duals @ self.y / norms, gradients
 
 
-@dataclass(frozen=True)
-class Iterates:
+class Iterates(NamedTuple):
     """What a step returns, a row for each delta that it reached: coefficients on the working set.
 
     The intercept, if it is a variable, comes last. A missing dual means the one that the residual implies.
@@ -112,37 +108,16 @@ class Problem(Dual):
         gradients /= self.divisors
         return gradients
 
-    def costless_block(self, columns: Indices) -> Matrix:
+    def block(self, columns: Indices) -> Matrix:
+        """Some columns of A, and then the intercept's if it is a variable."""
         return self.design.block(columns, self.divisors[columns], self.r, self.has_intercept)
 
-    def combinations(self, directions: Floats) -> Floats:
-        return self.products(np.arange(len(directions)), directions.T).T
+    costless_block = block
 
-    def products(self, columns: Indices, coefs: Floats) -> Floats:
-        used = coefs.any(axis=0).nonzero()[0]
-        columns = columns[used]
-        return self.design.products(columns, coefs[:, used] / self.divisors[columns], self.r)
-
-    def losses_and_duals(self, columns: Indices, iterates: Iterates) -> tuple[Floats, Floats]:
-        """Each point's loss, taken from the data itself, and its dual point."""
-        residuals = self.products(columns, iterates.points[:, : len(columns)])
-        np.subtract(self.y, residuals, out=residuals)
-        if self.has_intercept:
-            residuals -= np.outer(iterates.points[:, -1], self._ones)
-        losses = row_norms(residuals, self.r)
-        if self.r == 2:
-            residuals /= np.maximum(losses, 1e-300)[:, None]
-        for row, dual in enumerate(iterates.duals):
-            if dual is not None:
-                residuals[row] = dual
-            elif self.r != 2:
-                residuals[row] = Lq(self.r).subgradient(residuals[row])
-        return losses, residuals
-
-    def rounding(self, columns: Indices, coefs: Floats, losses: Floats) -> Floats | float:
+    def rounding(self, columns: Indices, coefs: Floats, losses: Floats) -> Floats:
         """How far a loss taken from a summary may be from the rows' own."""
         if not self.design.rounding:
-            return 0.0
+            return np.zeros(len(losses))
         norms = (self.design.spreads / self.scales)[columns]
         squared = self.design.rounding * (1 + np.abs(coefs) @ norms) ** 2
         return squared / np.maximum(losses, np.sqrt(squared))

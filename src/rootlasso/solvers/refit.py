@@ -22,4 +22,4 @@ def refit(
     solution = Solver(Selection(design, columns), objective, tol).solve(np.array([radius]))
     coefs = np.zeros((1, design.n_columns))
     coefs[:, columns] = solution.coefs
-    return replace(solution, coefs=coefs)
+    return solution._replace(coefs=coefs)

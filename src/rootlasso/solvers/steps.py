@@ -64,7 +64,8 @@ class Steps:
         self._lagrangian = OneAtATime(LagrangianSolver())
 
     def in_order(self, work: WorkingSet) -> list[Step]:
-        cost, steps = work.cost, list[Step]()
+        cost = work.cost
+        steps: list[Step] = []
         if work.r == 1:
             steps += [self._simplex] if isinstance(cost, L1Cost) and fits_simplex(work) else []
         elif work.r != 2:

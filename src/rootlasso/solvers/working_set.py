@@ -1,25 +1,55 @@
 """The problem on some of its columns, with the rest held at zero."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from rootlasso._arrays import Floats, Indices, Matrix
-from rootlasso.solvers.problem import Dual, Problem
+from rootlasso.penalties import Lq
+from rootlasso.solvers.problem import Dual, Iterates, Problem, row_norms
+
+_LARGEST_KEPT_BLOCK = 1 << 21  # numbers; at r = 2 a larger block is only ever seen in chunks
+
+
+class Checked(NamedTuple):
+    """For each point, on all columns. `gains` and `gradients` are `u @ y` and `u @ A` of its dual point."""
+
+    losses: Floats
+    objectives: Floats
+    gaps: Floats
+    gains: Floats
+    gradients: Floats
+    rounding: Floats
 
 
 class WorkingSet(Dual):
     """Its variables are the coefficients of `columns`, and then the intercept if the problem has one."""
 
-    def __init__(self, problem: Problem, columns: Indices, known_gram: Floats | None = None) -> None:
-        self.problem, self.columns, self.r = problem, columns, problem.r
+    def __init__(self, problem: Problem, columns: Indices) -> None:
+        self.problem, self.columns, self.r, design = problem, columns, problem.r, problem.design
         self.cost = problem.cost.restrict(columns, problem.has_intercept)
         self.size = len(columns) + problem.has_intercept
-        self.is_complete = len(columns) == problem.design.n_columns
-        self._gram = known_gram
+        self.is_complete = len(columns) == design.n_columns
+        self._keeps_block = self.r != 2 or (
+            not design.is_sparse and design.n_rows * self.size <= _LARGEST_KEPT_BLOCK
+        )
+        self._gram: Floats | None = None
 
     def extended(self, columns: Indices) -> "WorkingSet":
-        return WorkingSet(self.problem, np.concatenate([self.columns, columns]), self._gram)
+        """With more columns, and without repeating what has been computed for these."""
+        larger = WorkingSet(self.problem, np.concatenate([self.columns, columns]))
+        larger._gram = self._gram
+        if larger._keeps_block and not self.problem.design.is_sparse:
+            old = self.block[:, : len(self.columns)]
+            larger.block = np.concatenate([old, self.problem.block(columns)], axis=1)
+        return larger
+
+    def padded(self, point: Floats) -> Floats:
+        """A point of a set that this one extends, with zeros for the new columns."""
+        padded, known = np.zeros(self.size), len(point) - self.problem.has_intercept
+        padded[:known], padded[len(self.columns) :] = point[:known], point[known:]
+        return padded
 
     @property
     def y(self) -> Floats:  # type: ignore[override]
@@ -29,42 +59,79 @@ class WorkingSet(Dual):
     def cross(self) -> Floats:
         return self.problem.cross[self.columns]
 
-    @property
-    def gram(self) -> Floats:
-        """For r = 2. Only the products of columns new to this set are computed."""
-        old, design = self._gram, self.problem.design
-        known = 0 if old is None else len(old)
-        if old is None or known < self.size:
-            inverse = 1 / self.problem.divisors[self.columns]
-            if old is None or 2 * known < self.size:
-                gram = np.ascontiguousarray(design.gram(self.columns))
-                gram *= inverse
-                gram *= inverse[:, None]
-            else:
-                gram = np.empty((self.size, self.size))
-                gram[:known, :known] = old
-                gram[known:] = (
-                    design.gram(self.columns[known:], self.columns) * inverse * inverse[known:, None]
-                )
-                gram[:known, known:] = gram[known:, :known].T
-            self._gram = old = gram
-        return old
-
     @cached_property
     def block(self) -> Matrix:
-        return self.problem.costless_block(self.columns)
+        return self.problem.block(self.columns)
+
+    def _products_from(self, first: int) -> Floats:
+        """The rows of the Gram matrix from `first` on."""
+        if self._keeps_block:
+            return self.block[:, first:].T @ self.block
+        inverse = 1 / self.problem.divisors[self.columns]
+        rows = self.problem.design.gram(self.columns[first:], self.columns if first else None)
+        rows *= inverse
+        rows *= inverse[first:, None]
+        return np.ascontiguousarray(rows)
+
+    @property
+    def gram(self) -> Floats:
+        """For r = 2."""
+        if self._gram is None or 2 * len(self._gram) < self.size:
+            self._gram = self._products_from(0)
+        elif (known := len(self._gram)) < self.size:
+            gram = np.empty((self.size, self.size))
+            gram[:known, :known], gram[known:] = self._gram, self._products_from(known)
+            gram[:known, known:] = gram[known:, :known].T
+            self._gram = gram
+        return self._gram
+
+    def products(self, points: Floats) -> Floats:
+        """The fitted values of each point, a row each."""
+        if not self._keeps_block:
+            used = points.any(axis=0).nonzero()[0]
+            columns = self.columns[used]
+            return self.problem.design.products(columns, points[:, used] / self.problem.divisors[columns])
+        if self.problem.design.is_sparse:
+            return np.ascontiguousarray((self.block @ points.T).T)
+        return points @ self.block.T
 
     def gradients(self, duals: Floats) -> Floats:
         return (self.block.T @ duals.T).T
 
     def costless_block(self, columns: Indices) -> Matrix:
-        return self.problem.costless_block(self.columns[columns[columns < len(self.columns)]])
-
-    def combinations(self, directions: Floats) -> Floats:
-        return self.block @ directions
+        return self.problem.block(self.columns[columns[columns < len(self.columns)]])
 
     def lower_bound(self, dual: Floats, delta: float) -> float:
+        """On the optimum over this set."""
         return float(self.cost.dual_bounds(*self.dual_points(dual[None].copy()), np.array([delta]))[0])
 
-    def penalty_value(self, point: Floats, delta: float) -> float:
+    def cost_of(self, point: Floats, delta: float) -> float:
         return float(self.cost.values(point[None], np.array([delta]))[0])
+
+    def check(self, iterates: Iterates, deltas: Floats) -> Checked:
+        """Each point's objective, from the data itself, and its gap to the optimum over all columns."""
+        problem, points, deltas = self.problem, iterates.points, deltas[: len(iterates.points)]
+        duals = self.products(points)
+        losses = row_norms(np.subtract(problem.y, duals, out=duals), self.r)
+        if self.r == 2:
+            duals *= 1 / (losses[:, None] + 1e-300)
+        for row, dual in enumerate(iterates.duals):
+            if dual is not None or self.r != 2:
+                duals[row] = Lq(self.r).subgradient(duals[row]) if dual is None else dual
+        gains, gradients = problem.dual_points(duals)
+        objectives = losses + self.cost.values(points, deltas)
+        bounds = np.maximum(problem.cost.dual_bounds(gains, gradients, deltas), 0)
+        rounding = problem.rounding(self.columns, points, losses)
+        return Checked(
+            losses, objectives, np.maximum(objectives - bounds, 0) + rounding, gains, gradients, rounding
+        )
+
+    def lacks_columns(self, checked: Checked, delta: float, tol: float) -> bool:
+        """Whether columns outside this set weaken the first point's bound."""
+        if self.is_complete:
+            return False
+        inside = np.zeros((1, self.size))
+        inside[0, : len(self.columns)] = checked.gradients[0, self.columns]
+        bound = self.cost.dual_bounds(checked.gains[:1], inside, np.array([delta]))[0]
+        objective = checked.objectives[0]
+        return bool(bound - (objective - checked.gaps[0] + checked.rounding[0]) > 0.1 * tol * objective)

@@ -12,11 +12,8 @@ from rootlasso.tuning.folds import Splits
 from rootlasso.tuning.grid import Grid, first_delta
 from rootlasso.tuning.recipe import Fitter
 
-_DEEPEST = 1e4  # how many times smaller than its start lambda gets
+_DEEP, _DEEPEST = 1e3, 1e8  # how many times smaller than its start lambda usually gets, and at most
 _TIE = 1e-7  # errors this close, relative to the first, are equal, and the larger delta wins
-import os
-
-POWER = float(os.environ.get("POWER", 0.5))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -62,7 +59,7 @@ class _Search:
             )
         recipe = replace(whole.recipe, tol=max(whole.recipe.tol, 1e-4))
         # A delta of one strength shrinks as the root of the rows, so a fold's is a little larger.
-        factors = (whole.design.total_weight / train[usable]) ** POWER
+        factors = (whole.design.total_weight / train[usable]) ** 0.5
         self._folds = [
             _Fold(Fitter(parts.design(splits.train[k]), recipe), parts, splits.test[k], factor)
             for k, factor in zip(usable, factors, strict=True)
@@ -92,13 +89,14 @@ def cross_validate(whole: Fitter, parts: Parts, splits: Splits, n_jobs: int | No
     exact = recipe.r == 2 and recipe.penalty.l1_weights(design.n_columns) is not None and not recipe.refit
     # Where a whole path costs next to nothing, no dip in the error can be missed.
     thorough = exact and min(design.n_rows, design.n_columns) <= 150
-    count, step = (4, 0.15) if exact else (2, 0.3)
+    count, step = (8 if thorough else 4, 0.15) if exact else (2, 0.3)
     if thorough and design.effective_rows > 4 * design.n_columns and isinstance(parts, SummaryParts):
-        count = 32
+        count = 46
     while True:
         errors = search.result.errors
         flat = len(errors) > 3 and not exact and np.ptp(errors[-3:]) < 1e-3 * errors[-1]
-        deltas = grid.upcoming(count, 3 * step if flat else step)
+        left = np.log(_DEEP / grid.fall(0)) / step if grid.deltas else count
+        deltas = grid.upcoming(min(count, int(left) + 1) if left > 0 else 4, 3 * step if flat else step)
         grid.record(deltas, search.evaluate(deltas))
         errors, best = search.result.errors, search.result.best
         rise, fall = errors[-1] / max(errors[best], 1e-300), grid.fall(best)
@@ -106,8 +104,13 @@ def cross_validate(whole: Fitter, parts: Parts, splits: Splits, n_jobs: int | No
             not thorough and ((rise > 1.01 and fall > 2) or (rise > 1.1 and fall > 1.5))
         ):
             break
-        if grid.fall(0) > _DEEPEST:
-            if fall < 4:
+        if grid.fall(0) > _DEEP:
+            # Few rows cannot tell such small deltas apart, so only a clear gain is followed further.
+            earlier = errors[max(len(errors) - round(2 / step), 0)]
+            gaining = earlier > errors[-1] * (1 + 2 / design.effective_rows**0.5)
+            if gaining and grid.fall(0) < _DEEPEST:
+                continue
+            if gaining or (fall < 4 and (recipe.column_drifts.any() or recipe.ball_radius)):
                 search.evaluate(np.zeros(1))
             break
     result = search.result

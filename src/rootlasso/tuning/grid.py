@@ -48,8 +48,7 @@ class Grid:
     def upcoming(self, count: int, step: float) -> Floats:
         """The next deltas, for lambda to fall by `step` on the log scale each time."""
         if len(self.deltas) < 2:
-            return self._top * np.exp(-step * np.arange(len(self.deltas), len(self.deltas) + count) * 0.7)
+            return self._top * np.exp(-step * np.arange(len(self.deltas), len(self.deltas) + count))
         moved = np.log(self.deltas[-2] / self.deltas[-1])
         slope = max(np.log(self.fall(-2)) / moved, 1.0)
-        # Along a stretch of the exact path, 1 / slope shrinks as the square of lambda's share of the loss.
         return self.deltas[-1] * np.exp(-np.arange(1, count + 1) * max(step / slope, 0.002))

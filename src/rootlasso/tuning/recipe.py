@@ -1,6 +1,6 @@
 """A model's settings, apart from delta, and how they apply to any rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -65,7 +65,7 @@ class Fitter:
         """With `refit`, the objectives and gaps are still those of the fits that chose the columns."""
         solutions = self.solver.solve(deltas + self.recipe.ball_radius)
         if self._fixed_cost:
-            solutions = replace(solutions, objectives=solutions.objectives + self._fixed_cost)
+            solutions = solutions._replace(objectives=solutions.objectives + self._fixed_cost)
         if self.recipe.refit:
             self._refit(solutions)
         return solutions

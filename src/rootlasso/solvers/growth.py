@@ -1,0 +1,50 @@
+"""Which columns join the working set."""
+
+import numpy as np
+
+from rootlasso._arrays import Floats, Indices
+from rootlasso.designs.summary import SummaryDesign
+from rootlasso.solvers.cost import L1Cost
+from rootlasso.solvers.problem import Problem
+from rootlasso.solvers.working_set import WorkingSet
+
+_NEARLY = 0.85  # a column this near to entering joins too, since a further round costs a pass over X
+
+
+def _best(problem: Problem, priorities: Floats, members: Indices, wanted: int, support: int) -> Indices:
+    """A set at most doubles its support, for a poor fit makes far more columns look useful than are."""
+    d = len(priorities)
+    most = max(support, int(min(max((20 * d) ** 0.5, 32), 200)))
+    count = min(max(min(wanted, most), 10), d - len(members))
+    chosen = priorities.argpartition(-count)[-count:]
+    if not isinstance(problem.cost, L1Cost) and (last := priorities[chosen[0]]) > 0:
+        return (priorities >= last).nonzero()[0]
+    chosen.sort()
+    return chosen
+
+
+def first_set(problem: Problem, delta: float) -> WorkingSet:
+    cost, d = problem.cost, problem.design.n_columns
+    gram_is_known = isinstance(problem.design, SummaryDesign) and isinstance(cost, L1Cost)
+    members = cost.unpenalised
+    if d <= 32 or gram_is_known or len(members) == d or not problem.selects:
+        return WorkingSet(problem, np.arange(d))
+    priorities = cost.priorities(problem.cross)
+    share = 1.0 if isinstance(cost, L1Cost) else priorities.max() / (cost.delta_max(problem.cross) or np.inf)
+    priorities[members] = -np.inf
+    wanted = np.count_nonzero(priorities > _NEARLY * delta * share)
+    return WorkingSet(problem, np.concatenate([members, _best(problem, priorities, members, wanted, 0)]))
+
+
+def grown(work: WorkingSet, point: Floats, gradient: Floats, fall: float, needed: bool) -> WorkingSet:
+    """Add the columns that seem about to enter, once delta is `fall` times that of the given point."""
+    if work.is_complete:
+        return work
+    priorities = work.problem.cost.priorities(gradient)
+    support = work.columns[((point != 0) & work.cost.penalised).nonzero()[0]]
+    threshold = fall * (priorities[support].min() if len(support) else priorities[work.columns].max())
+    priorities[work.columns] = -np.inf
+    if not needed and priorities.max() <= threshold:
+        return work
+    wanted = max(np.count_nonzero(priorities > _NEARLY * threshold), needed * work.size // 10)
+    return work.extended(_best(work.problem, priorities, work.columns, wanted, len(support)))
