@@ -122,7 +122,7 @@ def _crossfit(
         f"The model predicts no worse than its {parts.max() + 1} refits, "
         "each tuned anew without the rows that test it."
     )
-    return _approximate(residuals, sampling, r, confidence, [checked, stability])
+    return _approximate(residuals, view.design.y[rows], sampling, r, confidence, [checked, stability])
 
 
 def _holdout(
@@ -139,7 +139,7 @@ def _holdout(
     residuals, sampling = view.residuals()[fresh], sampling.take(np.flatnonzero(fresh))
     if max_residual is None:
         sampling.require_units(2)
-        return _approximate(residuals, sampling, r, confidence, [checked])
+        return _approximate(residuals, view.design.y[fresh], sampling, r, confidence, [checked])
 
     if sampling.is_dependent or (sampling.weights is not None and np.ptp(sampling.weights) > 0):
         raise ValueError("max_residual gives an exact bound only for independent rows of equal weight.")
@@ -156,19 +156,18 @@ def _holdout(
 
 
 def _approximate(
-    residuals: Floats, sampling: Sampling, r: float, confidence: float, notes: list[str]
+    residuals: Floats, y: Floats, sampling: Sampling, r: float, confidence: float, notes: list[str]
 ) -> _Finding:
-    by_row = by_unit = LossSummary.of(residuals, r, sampling.weights)
+    reach = float(np.abs(y - np.average(y, weights=sampling.weights)).max())
+    losses = LossSummary.of(residuals, r, sampling.weights)
+    bound, caveat = error_bound(losses, reach, confidence), rare_event_caveat(losses.count, "rows")
     if sampling.is_dependent:
-        by_unit = LossSummary.of(residuals, r, sampling.weights, sampling.units())
-    # Totals show the dependence, but hide the heavy tail that single rows show.
-    bound = max(error_bound(by_row, confidence), error_bound(by_unit, confidence))
-    caveat = rare_event_caveat(by_unit.count, "rows" if sampling.clusters is None else "clusters")
-    if sampling.time_ordered:
-        caveat = rare_event_caveat(by_row.count, "rows")
-    return _Finding(
-        by_row.error, bound, len(residuals), "approximation", [sampling.assumption(), *notes, caveat]
-    )
+        # Totals show the dependence, but hide the heavy tail that single rows show.
+        totals = LossSummary.of(residuals, r, sampling.weights, sampling.units())
+        bound = max(bound, error_bound(totals, reach, confidence))
+        caveat = caveat if sampling.time_ordered else rare_event_caveat(totals.count, "clusters")
+    assumptions = [sampling.assumption(), *notes, caveat]
+    return _Finding(losses.error, bound, len(residuals), "approximation", assumptions)
 
 
 def _by_radius(

@@ -19,8 +19,12 @@ def out_of_fold_residuals(
     if hasattr(view.model, "cross_fit"):
         model = view.model if n_jobs is None else copy(view.model).set_params(n_jobs=n_jobs)
         coefs, intercepts = model.cross_fit(X, design.y, folds, **options)
-        # One product for all folds reads X once and copies none of it.
-        return design.y[rows] - ((design.X @ coefs.T)[rows, parts] + intercepts[parts])
+        # One product serves all folds. Copying the columns in use pays only if they are very few.
+        used = np.flatnonzero(coefs.any(axis=0))
+        fitted = (
+            design.X[:, used] @ coefs.T[used] if 20 * len(used) < design.n_columns else design.X @ coefs.T
+        )
+        return design.y[rows] - (fitted[rows, parts] + intercepts[parts])
 
     from sklearn.utils.parallel import Parallel, delayed
 
@@ -50,7 +54,8 @@ def fit_options(final: Any, weights: Floats | None, clusters: Indices | None) ->
     """The weights and clusters, as far as the model's fit can have been given them."""
     from sklearn.utils.validation import has_fit_parameter
 
-    given = {"sample_weight": weights, "clusters": clusters}
+    heeds_clusters = getattr(final, "delta", None) in ("cv", "robust")
+    given = {"sample_weight": weights, "clusters": clusters if heeds_clusters else None}
     return {name: v for name, v in given.items() if v is not None and has_fit_parameter(final, name)}
 
 

@@ -3,7 +3,8 @@
 A sample that misleads is one that lacks the large losses, and then its variance is too small as well. So one
 loss is added that stands for those not yet seen, and the bound is a quantile of the Bayesian bootstrap of
 the enlarged sample. With the largest possible loss in that role, this is Gaffke's bound. Here the largest
-possible loss is unknown, so the added one is extrapolated from the sample's tail.
+possible loss is unknown, so the added one is extrapolated from the sample's tail. The constants of that
+extrapolation are calibrated, not derived: rerun `benchmarks.coverage` after changing any.
 """
 
 import math
@@ -14,13 +15,16 @@ from scipy.special import stdtrit
 from rootlasso._arrays import Floats
 from rootlasso.guarantees.losses import TAIL_ROOM, LossSummary
 
-_REACH = 0.8
-_LARGEST_SHARE = 0.32
+_MOST_HEADROOM = 10.0
+_HEAVIEST_INDEX = 3.0
 
 
-def error_bound(losses: LossSummary, confidence: float) -> float:
-    """An upper bound on the L^r norm of the residual, from at least two independent units."""
-    sums = losses.sums_with(_unseen_loss(losses), losses.largest_weights[0])
+def error_bound(losses: LossSummary, outcome_reach: float, confidence: float) -> float:
+    """An upper bound on the L^r norm of the residual, from at least two independent units.
+
+    `outcome_reach` is the largest distance of any of their outcomes from the mean outcome.
+    """
+    sums = losses.sums_with(_unseen_loss(losses, outcome_reach), losses.largest_weights[0])
     mean, deviation, skewness = _bootstrap_moments(sums)
     score = float(stdtrit(losses.count - 1, confidence))
     return losses.as_error(mean + deviation * _skewed_quantile(score, skewness))
@@ -33,13 +37,27 @@ def rare_event_caveat(count: int, units: str) -> str:
     )
 
 
-def _unseen_loss(losses: LossSummary) -> float:
+def _unseen_loss(losses: LossSummary, outcome_reach: float) -> float:
+    """Above the largest loss seen, and far above it only if the tail is heavy or the rows are few."""
+    n, largest = losses.count, float(losses.largest[0])
+    if not largest:
+        return 0.0
+    extrapolated = largest * n ** (2 * _tail_index(losses) / 3) / 3
+    # No sample can tell a very heavy tail from a heavier one, so past this point extrapolating adds noise.
+    ceiling = 2 * losses.sums[1, 0] / n ** (1 / 3)
+    # A model that explains outcomes far beyond its residuals has further to fall on a row where it fails.
+    headroom = min(max(outcome_reach / losses.scale, 1.0), _MOST_HEADROOM ** (1 / losses.r)) ** losses.r
+    # A handful of rows may not even have shown the body of the distribution.
+    return max(largest * (1 + 10 / n), min(extrapolated, ceiling) * headroom ** (1 / 5))
+
+
+def _tail_index(losses: LossSummary) -> float:
+    """Hill's estimate from the largest sqrt(n) losses. From 1/2 upwards their variance is infinite."""
     k = min(math.isqrt(losses.count), TAIL_ROOM - 1)
     top, threshold = losses.largest[:k], losses.largest[k]
-    index = min(float(np.log(top).mean() - np.log(threshold)), 5.0) if threshold > 0 else 5.0
-    return float(
-        max(top[0], min(_REACH * top[0] * k ** (_REACH * index), _LARGEST_SHARE * losses.sums[1, 0]))
-    )
+    if not threshold:
+        return _HEAVIEST_INDEX
+    return min(float(np.log(top).mean() - np.log(threshold)), _HEAVIEST_INDEX)
 
 
 def _bootstrap_moments(sums: Floats) -> tuple[float, float, float]:
