@@ -45,12 +45,7 @@ def _leading_families(slices: Slices, column_distances: Floats, rng: np.random.G
     yield np.linalg.eigh(roots @ roots + np.outer(gap, gap))[1].T[-_GUESSES:]
 
     if pairing := slices.pairing():
-        # If rows moved along one line by a linear score, as in a worst case, that score sorts them alike.
-        moves = slices.moves(pairing)
-        amounts = moves @ moves[np.einsum("ij,ij->i", moves, moves).argmax()]
-        amounts -= first.shares @ amounts
-        whitening = _whitening(covariance)
-        yield (whitening @ (whitening.T @ ((first.shares * amounts) @ first.rows)))[None]
+        yield _scores(first, slices.moves(pairing), covariance)
     if min(len(first), len(second)) >= _ROWS_PER_COLUMN_FOR_SHAPES * slices.width:
         yield _shapes(first, second, _whitening(covariance + other_covariance) * np.sqrt(2), rng)
 
@@ -78,6 +73,20 @@ def _pairs(gap: Floats, covariance: Floats, other_covariance: Floats) -> Floats:
     sign, j, k = np.unravel_index(np.argpartition(scores, -count, axis=None)[-count:], scores.shape)
     units = np.eye(len(gap))
     return units[j] + signs[sign, 0] * units[k]
+
+
+def _scores(first: Sample, moves: Floats, covariance: Floats) -> Floats:
+    """For paired rows that moved along one line, as in a worst case: linear scores that keep their order."""
+    line = moves[np.einsum("ij,ij->i", moves, moves).argmax()]
+    moved = np.flatnonzero(np.abs(line) > 1e-9 * np.abs(line).max())
+    amounts = moves @ line
+    predictive = (first.shares * (amounts - first.shares @ amounts)) @ first.rows
+    values, vectors = np.linalg.eigh(covariance[np.ix_(moved, moved)])
+    inverse = (vectors / (np.abs(values) + 1e-13 * (values.sum() or 1.0))) @ vectors.T
+    # One score predicts how far each row moved. The other varies least, for a model that left no residual.
+    scores = np.zeros((2, len(line)))
+    scores[:, moved] = np.array([predictive[moved], line[moved]]) @ inverse
+    return scores
 
 
 def _shapes(first: Sample, second: Sample, whitening: Floats, rng: np.random.Generator) -> Floats:
