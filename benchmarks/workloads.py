@@ -1,7 +1,7 @@
 """Simulated data: standardised columns, 20 true coefficients and a signal-to-noise ratio of 3."""
 
 import numpy as np
-from scipy import signal, sparse
+from scipy import sparse
 
 SHAPES = {"small": (200, 500), "wide": (1_000, 10_000), "tall": (100_000, 200), "sparse": (10_000, 50_000)}
 
@@ -20,7 +20,9 @@ def _columns(rng: np.random.Generator, n: int, d: int, structure: str):
     elif structure == "factors":
         X += rng.standard_normal((n, 5)) @ rng.standard_normal((5, d))
     else:
-        X = signal.lfilter([1], [1, -float(structure.removeprefix("ar"))], X)
+        X, correlation = np.asfortranarray(X), float(structure.removeprefix("ar"))
+        for j in range(1, d):
+            X[:, j] += correlation * X[:, j - 1]
     return standardised(X)
 
 

@@ -57,11 +57,11 @@ def check_matrix(X: Any, name: str = "X") -> Matrix:
     if not sparse.issparse(X):
         low, high = sorted(X.strides)
         return X if X.flags.forc or (low == 8 and high % 8 == 0 and high > 8) else np.ascontiguousarray(X)
-    X = sparse.csc_array(X).astype(np.float64, copy=False)
+    X = X.tocsc()
     if not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()
-    return X
+    return sparse.csc_array(X).astype(np.float64, copy=False)
 
 
 def check_vector(values: Any, n_rows: int, name: str) -> Floats:

@@ -24,15 +24,16 @@ def _best(problem: Problem, priorities: Floats, members: Indices, wanted: int, s
 
 
 def first_set(problem: Problem, delta: float) -> WorkingSet:
-    cost, d = problem.cost, problem.design.n_columns
-    gram_is_known = isinstance(problem.design, SummaryDesign) and isinstance(cost, L1Cost)
+    cost, design, d = problem.cost, problem.design, problem.design.n_columns
+    gram_is_known = isinstance(design, SummaryDesign) and isinstance(cost, L1Cost)
     members = cost.unpenalised
     if d <= 32 or gram_is_known or len(members) == d or not problem.selects:
         return WorkingSet(problem, np.arange(d))
     priorities = cost.priorities(problem.cross)
     share = 1.0 if isinstance(cost, L1Cost) else priorities.max() / (cost.delta_max(problem.cross) or np.inf)
     priorities[members] = -np.inf
-    wanted = np.count_nonzero(priorities > _NEARLY * delta * share)
+    # On tall data a column's products cost little beside another pass.
+    wanted = np.count_nonzero(priorities > (_NEARLY if design.n_rows < 10 * d else 0.3) * delta * share)
     return WorkingSet(problem, np.concatenate([members, _best(problem, priorities, members, wanted, 0)]))
 
 
