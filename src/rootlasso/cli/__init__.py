@@ -19,9 +19,10 @@ def _fail(cause: str, status: int) -> NoReturn:
 class _Program(click.Group):
     """Ends every failure with one line."""
 
-    def main(self, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        options["standalone_mode"] = False
         try:
-            sys.exit(super().main(*arguments, **options | {"standalone_mode": False}))
+            sys.exit(super().main(*arguments, **options))
         except click.exceptions.NoArgsIsHelpError as error:
             click.echo(error.format_message())
             sys.exit(error.exit_code)

@@ -102,7 +102,9 @@ def make_penalty(options: Options) -> Any:
         return penalties.Lq(options["q"])
     if name.endswith("group"):
         return penalties.Group([]) if name == "group" else penalties.SparseGroup([], **ratio)
-    return {"l1": penalties.L1, "slope": penalties.Slope, "elastic-net": penalties.ElasticNet}[name](**ratio)
+    if name == "elastic-net":
+        return penalties.ElasticNet(**ratio)
+    return penalties.Slope() if name == "slope" else penalties.L1()
 
 
 def parse_delta(text: str) -> float | str:

@@ -28,7 +28,7 @@ def load_table(
     separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(reading["separator"], reading["separator"])
     if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
         raise click.UsageError(f"--separator must be one plain character, or 'tab', not {separator!r}.")
-    hints = {"expected": tuple(expected), "as_text": tuple(filter(None, as_text))}
+    hints: Options = {"expected": tuple(expected), "as_text": tuple(filter(None, as_text))}
     return read_table(path, ReadOptions(**reading | hints | {"separator": separator}))
 
 
@@ -78,8 +78,7 @@ def load_model(path: str, weight: str | None = None, dependence: Options | None 
         raise ValueError(f"{path} holds a bare estimator, which knows no table. Save a TableModel instead.")
     dependence = dependence or {}
     named = {"weight": weight, "cluster": dependence.get("cluster")}
-    model.roles = replace(
-        model.roles, **{role: name or None for role, name in named.items() if name is not None}
-    )  # type: ignore[arg-type]
+    changes: Options = {role: name or None for role, name in named.items() if name is not None}
+    model.roles = replace(model.roles, **changes)
     model.time_ordered = model.time_ordered or bool(dependence.get("time_ordered"))
     return model

@@ -51,13 +51,13 @@ def predict(
         model = load_model(model_file)
         table = table_for_models(file, reading, step, model, as_text=either_way(keep))
         predictions = model.predict_with_notes(table)
-        kept = table.frame[list(dict.fromkeys(map(table.find, split_names(keep, table))))]
-        if "prediction" in kept.columns:
+        kept = {name: table.columns[name] for name in map(table.find, split_names(keep, table))}
+        if "prediction" in kept:
             raise ValueError("--keep cannot copy a column named 'prediction', as the output has its own.")
-        frame = pl.DataFrame([*kept, pl.Series("prediction", predictions.values)])
+        frame = pl.DataFrame(kept | {"prediction": pl.Series(predictions.values)})
         _write_table(frame, out)
     if as_json:
-        copied = {column.name: cells.to_text(column).to_list() for column in kept}
+        copied = {name: cells.to_text(column).to_list() for name, column in kept.items()}
         show(True, {"predictions": predictions.values.tolist(), "kept": copied, "notes": predictions.notes})
     else:
         _print_table(frame, out, *predictions.notes)

@@ -77,7 +77,7 @@ def plot_bound(certificate: Certificate | TableModel, ax: "Axes | None" = None) 
 def plot_path(
     model: Any, X: Any, y: Any = None, ax: "Axes | None" = None, *, sample_weight: Any = None
 ) -> "Axes":
-    """The effects as delta falls, with the chosen delta. A `TableModel` takes its table as `X`, and no `y`."""
+    """The effects as delta falls, and the chosen delta. A `TableModel` takes a table as `X`, and no `y`."""
     estimator, names = _estimator(model)
     if not hasattr(estimator, "path"):
         raise TypeError(f"{type(estimator).__name__} has no delta, and so no path.")

@@ -40,5 +40,7 @@ def number(value: float, digits: int = 4) -> str:
 def tidy_ticks(*axis_list: Any) -> None:
     """Few ticks, which stay apart on a phone."""
     for axis in axis_list:
-        axis.get_major_locator().set_params(nbins=5)
-        axis.get_major_formatter().set_powerlimits((-4, 6))
+        reach = max(map(abs, axis.get_view_interval()))
+        axis.get_major_locator().set_params(nbins=3 if reach >= 1e4 and axis.axis_name == "x" else 5)
+        if 1e4 <= reach < 1e7:
+            axis.set_major_formatter("{x:,.10g}")

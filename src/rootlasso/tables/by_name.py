@@ -32,7 +32,7 @@ class ByName:
         from sklearn.base import clone
 
         given = template.get_params(deep=False)
-        changes = {}
+        changes: dict[str, Any] = {}
         if "shift" in given:
             changes["shift"] = self.shift(given["shift"], by_position=True)
         if isinstance(given.get("penalty_weights"), Mapping):

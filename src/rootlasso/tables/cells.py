@@ -90,7 +90,7 @@ def with_numbers(frame: pl.DataFrame, names: list[str], decimal: str | None) -> 
     foreign = {".": ",", ",": r"\.", None: "[.,]"}[decimal]
     values = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     refused = (values.is_null() | text.str.contains(foreign)) & text.is_not_null()
-    plain = ~refused.to_numpy().reshape(len(names), -1).any(axis=1)
+    plain = refused.to_numpy().reshape(len(names), -1).sum(axis=1) == 0
     height = frame.height
     parsed = {name: values.slice(j * height, height).alias(name) for j, name in enumerate(names) if plain[j]}
     return pl.DataFrame([parsed.get(column.name, column) for column in frame])

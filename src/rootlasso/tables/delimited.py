@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 import polars as pl
@@ -124,7 +124,8 @@ def _blocks(
             lines, n_lines = np.arange(line, line + frame.height), frame.height
         else:
             frame, lines, n_lines = _irregular_block(text, stream, line, dialect, remarks)
-        unparsed = [name for name, dtype in frame[dialect.numeric].schema.items() if dtype == pl.String]
+        dtypes = frame.schema
+        unparsed = [name for name in dialect.numeric if dtypes[name] == pl.String]
         yield cells.with_numbers(frame, unparsed, dialect.decimal), lines
         line += n_lines
 
@@ -135,7 +136,7 @@ def _regular_block(text: str, dialect: _Dialect) -> pl.DataFrame | None:
     quoted = '"' in text
     if len(dialect.names) == 1 or (quoted and (text.count('"') % 2 or f'{separator} "' in text)):
         return None
-    as_text = dict.fromkeys(dialect.names, pl.String)
+    as_text: dict[str, Any] = dict.fromkeys(dialect.names, pl.String)
     schemas = [as_text | dict.fromkeys(dialect.numeric, pl.Float64), as_text]
     # Polars reads 1.234 as a fraction even when told that the decimal mark is a comma.
     if dialect.decimal != "." and "." in text:

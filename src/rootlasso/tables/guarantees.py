@@ -108,17 +108,20 @@ def compare_models(
     roles = replace(first.roles, cluster=first.roles.cluster or second.roles.cluster)
     encoding = first.encoding_.merged(second.encoding_)
     sample = later_sample(table, roles, encoding.is_number)
-    fresh, checks, spreads = np.ones(len(sample.y), bool), {}, {}
+    fresh, checks = np.ones(len(sample.y), bool), []
+    spreads: dict[str, float] = {}
     for model in (second, first):
         spreads |= zip(model.encoding_.names, model.estimator_.column_spreads_.tolist(), strict=True)
         if method == "paired":  # Training rows are recognised in each model's own columns.
             X = model.encoding_.matrix(sample.features, len(sample.y))
             advice = "compare needs rows that neither model saw."
             mask, check = find_fresh_rows(view_of(model.estimator_, X, sample.y), X, advice)
-            fresh, checks[check] = fresh & mask, None
+            fresh &= mask
+            checks.append(check)
     rows = np.flatnonzero(fresh)
     result = compare(
-        *(_Restated(model, encoding, spreads) for model in (first, second)),
+        _Restated(first, encoding, spreads),
+        _Restated(second, encoding, spreads),
         encoding.matrix(sample.features, len(sample.y), rows),
         sample.y[rows],
         ByName(encoding, first.groups).shift(shift, by_position=True),
@@ -129,7 +132,7 @@ def compare_models(
         **options,
     )
     notes = (*sample.notes, *encoding.notes(sample.features))
-    assumptions = (*(each for each in result.assumptions if "unchecked" not in each), *checks)
+    assumptions = (*(each for each in result.assumptions if "unchecked" not in each), *dict.fromkeys(checks))
     return replace(result, first=first, second=second, shift=shift, assumptions=assumptions), notes
 
 

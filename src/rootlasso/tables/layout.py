@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from rootlasso._arrays import Floats
 from rootlasso.tables import cells
 from rootlasso.tables.table import ReadOptions, Table, counted, name_key
 
@@ -77,11 +78,8 @@ def _body_length(table: Table, start: int) -> int:
     return end
 
 
-def is_total(outcome: np.ndarray) -> bool:
+def is_total(outcome: Floats) -> bool:
     """Whether the last value is the sum of the others, as in a totals row that has no label."""
     others = outcome[:-1]
-    return (
-        np.count_nonzero(others) >= 10
-        and bool((others >= 0).all())
-        and bool(np.isclose(outcome[-1], others.sum(), rtol=1e-6, atol=0))
-    )
+    adds_up = np.isclose(outcome[-1], others.sum(), rtol=1e-6, atol=0)
+    return bool(adds_up and np.count_nonzero(others) >= 10 and (others >= 0).all())

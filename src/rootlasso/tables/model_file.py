@@ -34,7 +34,7 @@ def save(model: Any, path: str | os.PathLike[str], *, row_keys: bool = True) -> 
 
 def as_bytes(model: Any, row_keys: bool) -> bytes:
     is_table = isinstance(model, TableModel)
-    fitted = getattr(model, "estimator_", None) if is_table else model
+    fitted: Any = getattr(model, "estimator_", None) if is_table else model
     if not is_table and not is_our_estimator(model):
         raise TypeError(
             f"model must be a TableModel or an estimator of this package, not {type(model).__name__}."

@@ -51,7 +51,7 @@ def _first_bytes(file: BinaryIO) -> bytes:
     return start
 
 
-def _unpacked(file: Any, source: str, stack: ExitStack) -> BinaryIO:
+def _unpacked(file: Any, source: str, stack: ExitStack) -> Any:
     if not file.seekable():
         pipe, file = file, stack.enter_context(tempfile.SpooledTemporaryFile(max_size=1 << 26))  # noqa: SIM115
         shutil.copyfileobj(pipe, file)
@@ -66,7 +66,7 @@ def _unpacked(file: Any, source: str, stack: ExitStack) -> BinaryIO:
         archive = stack.enter_context(zipfile.ZipFile(file))
         members = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
         if len(members) == 1:
-            return stack.enter_context(archive.open(members[0]))  # type: ignore[arg-type]
+            return stack.enter_context(archive.open(members[0]))
         if not {"[Content_Types].xml", "mimetype"}.intersection(members):
             raise ValueError(f"{source} holds several files: {listing(members)}. Unpack the one to read.")
         file.seek(0)

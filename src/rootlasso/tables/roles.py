@@ -153,7 +153,7 @@ def _outcomes(table: Table, roles: Roles) -> Sample:
         name = table.find(roles.weight)
         weights = table.numbers(name, wanted)
         table.refuse(name, ~(weights >= 0), wanted, "but a weight must be a number of at least 0.")
-        if weightless := np.count_nonzero(wanted & (weights == 0)):
+        if weightless := int((wanted & (weights == 0)).sum()):
             notes.append(f"Left out {counted(weightless, 'row')} of weight 0.")
         wanted &= weights > 0
         if not wanted.any():
