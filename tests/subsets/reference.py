@@ -1,4 +1,4 @@
-"""Slow, plain versions of the priors and criteria, and full enumeration. They share no code with the product."""
+"""Slow, plain versions of the priors and criteria, and full enumeration. No code is the product's."""
 
 import math
 from functools import cache

@@ -5,6 +5,7 @@ Columns are independent Gaussians, drawn once for each width; each draw has new 
 
 from dataclasses import asdict, dataclass
 from itertools import product
+from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 ROWS, WIDTHS = 200, (20, 200, 2000)
 # The signal's sum of squares, over rank + L + 1 of the true subset. Selection goes from missing the signal
 # to finding it within this range, and the ratio of risk to oracle term is greatest on the way.
-STRENGTHS = (2.0, 3.0, 4.5, 7.0)
+STRENGTHS = (2.0, 2.8, 4.0, 7.0)
 _TRUTHS = {"coordinate": "scattered", "group": "a whole group", "sparse-group": "parts of two groups"}
 _COLOURS = dict(zip(SETTINGS, ("#0072b2", "#d55e00", "#009e73"), strict=True))
 
@@ -51,16 +52,21 @@ class SubsetRisks(Record):
     draws: int
     cells: tuple[Cell, ...]
 
-    def worst(self, setting: str, n_columns: int, known_noise: bool) -> Cell:
-        """The strength at which a setting, on its own kind of truth, is furthest above the oracle term."""
+    def by_strength(self, setting: str, n_columns: int, known_noise: bool) -> list[Cell]:
+        """A setting on its own kind of truth, from the weakest signal to the strongest."""
         key = setting, setting, n_columns, known_noise
-        cells = (c for c in self.cells if (c.truth, c.setting, c.n_columns, c.known_noise) == key)
-        return max(cells, key=lambda cell: cell.ratio)
+        return [c for c in self.cells if (c.truth, c.setting, c.n_columns, c.known_noise) == key]
 
-    def contest(self, truth: str) -> list[Cell]:
-        """The three settings on one truth: with most columns, the strongest signal and known noise."""
-        key = truth, WIDTHS[-1], STRENGTHS[-1], True
-        return [c for c in self.cells if (c.truth, c.n_columns, c.strength, c.known_noise) == key]
+    def worst(self, setting: str, n_columns: int, known_noise: bool) -> Cell:
+        return max(self.by_strength(setting, n_columns, known_noise), key=lambda cell: cell.ratio)
+
+    def _ratios(self, *case: Any) -> str:
+        return f"{self.worst(*case).ratio:.2f} / {self.by_strength(*case)[-1].ratio:.2f}"
+
+    def contest(self, truth: str) -> dict[str, float]:
+        """Each setting's risk on one truth, with most columns and known noise, averaged over strengths."""
+        cells = [c for c in self.cells if (c.truth, c.n_columns, c.known_noise) == (truth, WIDTHS[-1], True)]
+        return {name: float(np.mean([c.risk for c in cells if c.setting == name])) for name in SETTINGS}
 
     def to_dict(self) -> dict[str, Any]:
         cells = [{**asdict(cell), "ratio": cell.ratio} for cell in self.cells]
@@ -69,15 +75,17 @@ class SubsetRisks(Record):
     def __str__(self) -> str:
         ratios = [
             [f"{setting}, {'known' if known else 'unknown'} noise"]
-            + [f"{self.worst(setting, width, known).ratio:.2f}" for width in WIDTHS]
+            + [self._ratios(setting, width, known) for width in WIDTHS]
             for setting, known in product(SETTINGS, (True, False))
         ]
-        contests = [[_TRUTHS[truth], *(f"{c.risk:.1f}" for c in self.contest(truth))] for truth in SETTINGS]
+        contests = [
+            [_TRUTHS[truth], *(f"{risk:.1f}" for risk in self.contest(truth).values())] for truth in SETTINGS
+        ]
         share = max(cell.risk / cell.bound for cell in self.cells if cell.bound)
         return "\n".join(
             [
                 f"Subset selection on {ROWS} rows, {self.draws} draws of the noise a case.",
-                "Risk over the oracle term, at the worst signal strength:",
+                "Risk over the oracle term, at the worst signal strength / at the strongest:",
                 text_table(["columns", *map(str, WIDTHS)], ratios),
                 f"With known noise the risk was at most {share:.1%} of its bound.",
                 f"Risk of each setting at {WIDTHS[-1]} columns, by the kind of truth:",
@@ -114,14 +122,14 @@ def _cells(truth: str, setting: str, n_columns: int, strength: float, draws: int
     return cells
 
 
-def simulate(draws: int = 8, n_jobs: int | None = None) -> SubsetRisks:
-    """Each setting on its own kind of truth at every width and strength, and once on the other kinds."""
+def simulate(draws: int = 5, n_jobs: int | None = None) -> SubsetRisks:
+    """Each setting on its own kind of truth at every width, and on the other kinds at the greatest."""
     if draws < 1:
         raise ValueError(f"draws must be at least 1, not {draws}.")
     cases = [
         (truth, setting, width, strength)
         for truth, setting, width, strength in product(SETTINGS, SETTINGS, WIDTHS, STRENGTHS)
-        if truth == setting or (width, strength) == (WIDTHS[-1], STRENGTHS[-1])
+        if truth == setting or width == WIDTHS[-1]
     ]
     results = Parallel(n_jobs)(delayed(_cells)(*case, draws) for case in cases)
     return SubsetRisks(draws, tuple(cell for cells in results for cell in cells))
@@ -137,13 +145,13 @@ def draw(record: SubsetRisks, figure: "Figure") -> None:
         for known, style in ((True, "o-"), (False, "s--")):
             worst = [record.worst(setting, width, known).ratio for width in WIDTHS]
             ratios.semilogx(WIDTHS, worst, style, color=colour)
-        risks = [record.contest(truth)[place].risk for truth in SETTINGS]
+        risks = [record.contest(truth)[setting] for truth in SETTINGS]
         contests.bar(np.arange(3) + (place - 1) * 0.27, risks, 0.27, color=colour, label=setting)
     levels.set(
         title="(a) bound (top), risk,\noracle term (dotted)", xlabel="Columns", ylabel="Noise variances"
     )
     ratios.set(title="(b) risk / oracle term;\ndashed: unknown noise", xlabel="Columns", ylim=(0, None))
     contests.set(title=f"(c) risk at\n{WIDTHS[-1]:,} columns", xlabel="Truth")
-    contests.set_xticks(range(3), [truth.replace(" ", "\n") for truth in _TRUTHS.values()])
+    contests.set_xticks(range(3), [fill(truth, 10) for truth in _TRUTHS.values()])
     figure.legend(handles=contests.containers, loc="outside lower center", ncols=3, frameon=False)
     figure.suptitle("The risk of subset selection in three sparsity settings")

@@ -114,6 +114,9 @@ def ranking_terms(criterion: Criterion, rank: int, length: float, n_units: int) 
 
 @kernel
 def score(criterion: Criterion, rss: float, rank: int, length: float, n_units: int) -> float:
-    """The number by which subsets are ranked."""
+    """The number by which subsets are ranked.
+
+    A fit is exact only if it is so after the slope, or else enough columns would make any small noise vanish.
+    """
     slope, offset = ranking_terms(criterion, rank, length, n_units)
-    return offset + (slope * rss if rss > EXACT_FIT else 0.0)
+    return offset + (slope * rss if slope * rss > EXACT_FIT else 0.0)

@@ -1,4 +1,4 @@
-"""Sets up the branch and bound, runs it in slices so that it can be interrupted, and reads off what it proved."""
+"""Sets up the branch and bound, runs it in slices that can be interrupted, and reads off what it proved."""
 
 import math
 
@@ -54,7 +54,7 @@ class ExactSearch:
 
     @property
     def lower_bound(self) -> float:
-        """On the score of every subset that is not ruled out yet. It is infinite once the proof is complete."""
+        """On the score of every subset that is not ruled out yet. Infinite once the proof is complete."""
         waiting = self._tree.stack.bounds[: self._tree.progress[LEVEL] + 1]
         return float(min(waiting.min(initial=math.inf), self._tree.values[ABANDONED]))
 

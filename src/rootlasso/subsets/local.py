@@ -1,4 +1,4 @@
-"""Local search for any number of columns: moves within a small pool, which is redrawn around the best subset."""
+"""Local search for any number of columns: moves in a small pool, redrawn around the best subset."""
 
 from collections.abc import Sequence
 
@@ -15,6 +15,7 @@ _RESTARTS = 8
 _LARGEST_BASIS = 1 << 24
 # The criterion can dip at several sizes, so a first walk goes far. Short ones then exchange a few units.
 _LONG_WALKS = np.array([-48, 24]), np.array([32, -48])
+_FAR = 24
 _SHORT_WALKS = np.array([0, 2, -4, 2, 0]), np.array([6, -12, 6, 0])
 
 
@@ -62,7 +63,9 @@ def _newcomers(objective: Objective, subset: Subset, n_columns: int) -> Indices:
         ranking[inside] = -np.inf
         order = np.argpartition(-ranking, min(n_columns, len(ranking) - 1))[:n_columns]
         order = order[np.argsort(-ranking[order], kind="stable")]
-        chosen.append(order[: max(widths[order].cumsum().searchsorted(n_columns // len(rankings)) + 1, 8)])
+        # Wide groups get more room, so that there is still a choice.
+        enough, plenty = widths[order].cumsum().searchsorted([n_columns // len(rankings), 4 * n_columns]) + 1
+        chosen.append(order[: max(enough, min(plenty, 6))])
     return np.concatenate(chosen)
 
 
@@ -86,12 +89,14 @@ class _Pool:
         """Short walks, until they find nothing better."""
         key = start.tobytes()
         if key not in self._descents:
-            value, end = self._descents[key] = self._walk(start, _SHORT_WALKS)
-            self._descents[key] = self.descend(end)
+            self._descents[key] = self._walk(start, _SHORT_WALKS)
+            self._descents[key] = self.descend(self._descents[key][1])
         return self._descents[key]
 
     def roam(self, start: Mask) -> tuple[float, Mask]:
-        return self.descend(self._walk(start, _LONG_WALKS)[1])
+        """Long walks, until they end near where they began, and then short ones."""
+        end = self._walk(start, _LONG_WALKS)[1]
+        return self.roam(end) if abs(end.sum() - start.sum()) > _FAR else self.descend(end)
 
     def restart(self, subset: Mask, banned: Indices) -> tuple[float, Mask]:
         """Rebuild a subset without some of its units, and descend from there."""
@@ -101,51 +106,60 @@ class _Pool:
         return self.descend(rebuilt)
 
 
-def _polish(objective: Objective, subset: Subset) -> Subset:
-    """The moves cannot see a residual that is nearly zero, but a triangular factor can."""
-    near = np.union1d(objective.prior.units(subset.support), _newcomers(objective, subset, 16))
-    return ExactSearch(objective, near, np.inf).improve(subset, 20 * len(near))
+class _Search:
+    def __init__(self, objective: Objective) -> None:
+        self._objective, self._units = objective, objective.prior.units
+        self._rng = np.random.default_rng(0)
+        self._seen: dict[bytes, Indices] = {}
+
+    def _pool(self, subset: Subset, others: Sequence[Indices] = ()) -> tuple[_Pool, Indices, Mask]:
+        """A pool around a subset, its units, and the subset among them."""
+        key, inside = subset.support.tobytes(), self._units(subset.support)
+        if key not in self._seen:
+            self._seen[key] = _newcomers(self._objective, subset, max(_NEWCOMERS, len(inside) // 2))
+        units = np.unique(np.concatenate([inside, self._seen[key], *others]))
+        return _Pool(self._objective, units), units, np.isin(units, inside)
+
+    def climb(self, best: Subset) -> Subset:
+        """Redraw the pool and move, until that no longer helps or leads to a subset seen before."""
+        far = True
+        while far or best.support.tobytes() not in self._seen:
+            pool, units, start = self._pool(best)
+            end = (pool.roam if far else pool.descend)(start)[1]
+            if (end == start).all() or not _beats(found := self._objective.measure(units[end]), best):
+                break
+            far, best = end.sum() > start.sum() + _FAR, found
+        return best
+
+    def shake(self, best: Subset, others: Sequence[Indices]) -> Subset:
+        """Leave a local optimum by banning some of its units at random."""
+        pool, units, start = self._pool(best, others)
+        (value, end), tried = pool.descend(start), set()
+        for _ in range(_RESTARTS if end.any() else 0):
+            banned = np.sort(self._rng.permutation(np.flatnonzero(end))[: self._rng.integers(1, 5)])
+            if (key := (value, *banned)) not in tried:
+                tried.add(key)
+                value, end = min((value, end), pool.restart(end, banned), key=lambda pair: pair[0])
+        return best if (end == start).all() else self._objective.measure(units[end])
+
+    def polish(self, best: Subset) -> Subset:
+        """The moves cannot see a residual that is nearly zero, but a triangular factor can."""
+        near = np.union1d(self._units(best.support), _newcomers(self._objective, best, 16))
+        return ExactSearch(self._objective, near, np.inf).improve(best, 20 * len(near))
 
 
-def _climb(objective: Objective, best: Subset, start: Indices, seen: set[bytes]) -> Subset:
-    """Redraw the pool and move, until that no longer helps or leads to a subset that has been `seen`."""
-    far = True
-    while far or best.support.tobytes() not in seen:
-        seen.add(best.support.tobytes())
-        units = np.union1d(start, _newcomers(objective, best, _NEWCOMERS))
-        pool = _Pool(objective, units)
-        end = (pool.roam if far else pool.descend)(np.isin(units, start))[1]
-        found = objective.measure(units[end])
-        if not found.score < best.score * (1 - 1e-10) and best.score < np.inf:
-            break
-        far, best, start = end.sum() > len(start) + 24, found, units[end]
-    return best
-
-
-def _shake(objective: Objective, best: Subset, others: list[Indices], rng: np.random.Generator) -> Subset:
-    """Leave a local optimum by banning some of its units at random."""
-    inside = objective.prior.units(best.support)
-    units = np.unique(np.concatenate([inside, *others, _newcomers(objective, best, _NEWCOMERS)]))
-    pool = _Pool(objective, units)
-    value, subset = pool.descend(np.isin(units, inside))
-    for _ in range(_RESTARTS if len(inside) else 0):
-        banned = rng.permutation(np.flatnonzero(subset))[: rng.integers(1, 5)]
-        value, subset = min((value, subset), pool.restart(subset, banned), key=lambda pair: pair[0])
-    return objective.measure(units[subset])
+def _beats(subset: Subset, other: Subset) -> bool:
+    return subset.score < other.score * (1 - 1e-12)
 
 
 def local_search(objective: Objective, best: Subset, starts: list[Indices]) -> Subset:
     """Improve on `best`, from it and from other sets of units."""
-    prior, rng, seen = objective.prior, np.random.default_rng(0), set[bytes]()
-    ends = [_climb(objective, best, prior.units(best.support), seen)]
-    ends += [_climb(objective, objective.measure(start), start, seen) for start in starts]
+    search = _Search(objective)
+    ends = [search.climb(subset) for subset in (best, *map(objective.measure, starts))]
     best = min(ends, key=lambda subset: subset.score)
-    others = [*starts, *(prior.units(end.support) for end in ends)]
+    others = [*starts, *(objective.prior.units(end.support) for end in ends)]
     while True:
-        if best.projection.rss < 100 * LEAST_RSS:
-            found = _polish(objective, best)
-        else:
-            found = _shake(objective, best, others, rng)
-        if not found.score < best.score * (1 - 1e-10):
+        found = search.polish(best) if best.projection.rss < 1000 * LEAST_RSS else search.shake(best, others)
+        if not _beats(found, best):
             return best
         best = found

@@ -22,7 +22,7 @@ LENGTH, BEST, DRIFT = range(3)
 # Rounding errors gather with each sweep, the faster for small pivots. Past this the matrix is made anew.
 _MOST_DRIFT = 2000.0
 _LEAST_PIVOT = 1e-10
-LEAST_RSS = 1e-12
+LEAST_RSS = 1e-13
 # A walk turns back when its score is this many times the best.
 _HOPELESS = 1.6
 
@@ -98,12 +98,12 @@ def _count(walker: Walker, unit: int) -> None:
 @subroutine
 def _score(walker: Walker, criterion: Criterion, rss: float, rank: int) -> float:
     length = max(walker.values[LENGTH], 0.0) + walker.costs.by_families[walker.tally[FAMILIES]]
-    return score(criterion, rss if rss > LEAST_RSS else 0.0, rank, length, walker.tally[UNITS])
+    return score(criterion, max(rss, LEAST_RSS), rank, length, walker.tally[UNITS])
 
 
 @subroutine
 def _settle(walker: Walker, criterion: Criterion) -> float:
-    """Sweep the matrix to match the chosen units, and remember them if they are the best. Returns the score."""
+    """Sweep the matrix to match the chosen units. Returns their score, and keeps them if it is the best."""
     for wanted in (False, True):
         for unit in range(len(walker.chosen)):
             if walker.chosen[unit] == wanted:

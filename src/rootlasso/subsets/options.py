@@ -10,6 +10,8 @@ from rootlasso._arrays import Floats, Indices, Mask
 from rootlasso.designs.inputs import check_labels, check_vector
 from rootlasso.subsets.priors import SETTINGS, Prior, make_prior
 
+_WIDEST_GROUP = 1000
+
 
 def _number_above(value: Any, least: float, name: str) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not least < float(value) < math.inf:
@@ -81,4 +83,9 @@ def priors_of(sparsity: Any, groups: Any, kept: Mask, pooled: bool = True) -> li
     codes = _group_codes(groups, len(kept))
     if kept.any():
         codes = np.unique(codes[~kept], return_inverse=True)[1]
+    if "group" in settings and (widest := np.bincount(codes).max(initial=0)) > _WIDEST_GROUP:
+        raise ValueError(
+            f"groups has a group of {widest} columns, and the group setting takes at most {_WIDEST_GROUP}. "
+            "Split it, put it in keep, or use sparsity='sparse-group'."
+        )
     return [make_prior(setting, codes).pooled(len(settings) if pooled else 1) for setting in settings]

@@ -14,6 +14,10 @@ _WIDEST_REDUCTION = 1000
 _WORST_CONDITION = 1e4
 
 
+def _is_well_conditioned(triangle: Floats) -> bool:
+    return bool(lapack.dtrcon(triangle)[0] * _WORST_CONDITION > 1)
+
+
 @dataclass(frozen=True)
 class Projection:
     """The outcome's projection on the kept columns and a subset of the others."""
@@ -61,7 +65,7 @@ class Problem:
             gram[:-1, :-1], gram[-1, -1] = design.gram(columns), design.y_spread**2
             gram[-1, :-1] = gram[:-1, -1] = design.cross[columns]
             triangle, failed = lapack.dpotrf(gram * scales * scales[:, None], clean=True)
-            if not failed and lapack.dtrcon(triangle)[0] * _WORST_CONDITION > 1:
+            if not failed and _is_well_conditioned(triangle):
                 return triangle
         outcome = design.outcome()
         if not isinstance(design, RowDesign) or design.n_rows <= 4 * width:
@@ -81,11 +85,14 @@ class Problem:
     def project(self, support: Mask) -> Projection:
         columns = np.append(self.kept, self.candidates[support])
         triangle = self._triangle(columns)
-        left, values, right = np.linalg.svd(triangle[:, :-1], full_matrices=False)
-        rank = int((values > self.tolerance).sum())
-        left, basis = left[:, :rank], right[:rank] / values[:rank, None]
-        coordinates = triangle[:, -1] @ left
-        rss = float(np.square(triangle[:, -1] - left @ coordinates).sum())
+        if len(triangle) > len(columns) > 0 and _is_well_conditioned(triangle[:-1, :-1]):
+            basis, coordinates = lapack.dtrtri(triangle[:-1, :-1])[0].T, triangle[:-1, -1]
+            rank, rss = len(columns), float(triangle[-1, -1] ** 2)
+        else:
+            left, values, right = np.linalg.svd(triangle[:, :-1], full_matrices=False)
+            rank = int((values > self.tolerance).sum())
+            basis, coordinates = right[:rank] / values[:rank, None], triangle[:, -1] @ left[:, :rank]
+            rss = float(np.square(triangle[:, -1] - left[:, :rank] @ coordinates).sum())
         return Projection(columns, coordinates @ basis, rss, max(rank - len(self._kept_basis), 0), basis)
 
     def coefficients(self, projection: Projection) -> tuple[Floats, float]:

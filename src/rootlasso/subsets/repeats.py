@@ -1,14 +1,16 @@
-"""Repeated rows in wide data, such as a bootstrap sample, must not pass for evidence that the noise is small."""
+"""Rows and columns that repeat others."""
 
 import numpy as np
 
 from rootlasso.designs import Design, RowDesign
+from rootlasso.subsets.objective import Objective, Subset
 
 
 def merge_repeats(design: Design) -> Design:
     """If there are no more distinct rows than columns, count equal rows as one of their total weight.
 
-    The columns could otherwise fit every distinct row with rows to spare, and that fit would score zero.
+    In a bootstrap sample of wide data, say, the columns could otherwise fit every distinct row with rows to
+    spare, and with unknown noise that fit would score zero.
     """
     if not isinstance(design, RowDesign):
         return design
@@ -30,3 +32,27 @@ def merge_repeats(design: Design) -> Design:
     totals = np.zeros(design.n_rows)
     totals[rows[first]] = np.bincount(inverse, weights[rows])
     return design.reweighted(np.divide(totals, weights, where=weights > 0, out=totals))
+
+
+def prefer_first_copies(objective: Objective, subset: Subset) -> Subset:
+    """Of equal columns that tie, take the first, so that rounding does not decide between them."""
+    problem, prior, support = objective.problem, objective.prior, subset.support.copy()
+    if objective.widths.max(initial=0) > 1:
+        return subset
+    candidates, scales = problem.candidates, problem.inverse_spreads[problem.candidates]
+    families = prior.family_of[prior.unit_of]
+    pulls = np.abs(problem.design.cross[candidates]) * scales / problem.y_scale
+    for j in np.flatnonzero(support):
+        alike = np.flatnonzero(
+            (np.abs(pulls[:j] - pulls[j]) < 1e-12) & ~support[:j] & (families[:j] == families[j])
+        )
+        if len(alike):
+            cosines = (
+                problem.design.gram(candidates[alike], candidates[[j]])[:, 0] * scales[alike] * scales[j]
+            )
+            if len(copies := alike[np.abs(cosines) > 1 - 1e-12]):
+                support[[j, copies[0]]] = False, True
+    if (support == subset.support).all():
+        return subset
+    moved = objective.measure(prior.units(support))
+    return moved if moved.score <= subset.score * (1 + 1e-10) else subset

@@ -166,9 +166,8 @@ def risk_bound(
     for prior in priors_of("auto", groups, nothing, pooled=False):
         least = minimise(prior, truth, 0.0, 1.0, 1.0)
         oracles[prior.setting] = replace(least, value=least.value + noise**2 + intercept_risk)
-    chosen = min(priors, key=lambda prior: oracles[prior.setting].value)
-    oracle = oracles[chosen.setting].value + noise**2 * math.log(len(priors))
-    sharp = minimise(chosen, oracles[chosen.setting].support, K, -1.0, 0.0).value
+    oracle = min(oracles[prior.setting].value for prior in priors) + noise**2 * math.log(len(priors))
+    sharp = min(minimise(prior, oracles[prior.setting].support, K, -1.0, 0.0).value for prior in priors)
     projection = problem.project(subset)
     return RiskBound(
         bound=risk_constant(K) * oracle,

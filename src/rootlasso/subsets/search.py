@@ -12,9 +12,10 @@ from rootlasso.subsets.local import local_search
 from rootlasso.subsets.objective import Objective, Subset
 from rootlasso.subsets.starts import path_starts
 
-LARGEST_FACTOR = 1 << 22
+_LARGEST_FACTOR = 1 << 21
 # With few columns the proof is often done before a local search would be.
 _FEW_COLUMNS, _FIRST_NODES = 64, 1000
+_SHORT_PATH, _LONG_PATH = 40, 800  # columns
 
 
 @dataclass(frozen=True)
@@ -24,14 +25,15 @@ class Outcome:
     nodes: int
 
 
-def factor_size(objective: Objective) -> int:
+def _factor_size(objective: Objective) -> int:
     width = len(objective.problem.candidates)
     return width * min(width, objective.problem.design.n_rows)
 
 
 def default_budget(objective: Objective) -> int:
     """Nodes for about two seconds: a node's cost grows with its factor."""
-    return 600_000_000 // (factor_size(objective) + 1500)
+    size = _factor_size(objective)
+    return int(6e8 / (1500 + size + size**1.5 / 300))
 
 
 def _least_score(objective: Objective, n_units: int, rank: int) -> float:
@@ -56,6 +58,17 @@ def _is_hopeless(objective: Objective, target: float, budget: int) -> bool:
     return False
 
 
+def _search_from_paths(objective: Objective, best: Subset) -> Subset:
+    rows, width = objective.problem.rows, len(objective.problem.candidates)
+    best = local_search(objective, best, path_starts(objective, int(min(_SHORT_PATH, rows / 4))))
+    deep = int(min(_LONG_PATH, rows / 3, width))
+    # A signal spread over many columns can show only once most of them are in. A poor fit or a large
+    # subset is the sign of one.
+    if deep > _SHORT_PATH and (best.projection.rss > 0.6 or best.support.sum() > 1.2 * _SHORT_PATH):
+        return local_search(objective, best, path_starts(objective, deep))
+    return best
+
+
 def search(
     objective: Objective,
     budget: int,
@@ -64,7 +77,7 @@ def search(
     cutoff: float = math.inf,
     hint: Mask | None = None,
 ) -> Outcome:
-    """The best subset found, which is no worse than `hint`. It need not be optimal if it is above `cutoff`."""
+    """The best subset found, which is no worse than `hint`. Above `cutoff` it need not be optimal."""
     units, width = np.arange(len(objective.widths)), len(objective.problem.candidates)
     best = objective.measure(units[:0])
     if not len(units) or _least_score(objective, 1, 1) >= min(best.score, cutoff):
@@ -77,11 +90,16 @@ def search(
         best = exact.improve(best, min(_FIRST_NODES, budget))
         if exact.lower_bound == math.inf:
             return Outcome(best, math.inf, exact.nodes)
-    best = local_search(objective, best, path_starts(objective))
+    fresh, best = not best.support.any(), _search_from_paths(objective, best)
     if may_give_up and _is_hopeless(objective, min(best.score, cutoff), budget):
         budget = int(width < objective.problem.rows)  # the root's bound is then worth having
-    if exact is None and (not budget or factor_size(objective) > LARGEST_FACTOR):
-        return Outcome(best, _least_score(objective, 1, 1), 0)
+    # A local search that sets out from the empty subset has tried the best single column.
+    plain = objective.prior.setting == "coordinate" and width > 1 and not len(objective.problem.kept)
+    unseen = 2 if fresh and plain else 1
+    if _least_score(objective, unseen, unseen) >= min(best.score, cutoff):
+        return Outcome(best, math.inf, exact.nodes if exact else 0)
+    if exact is None and (not budget or _factor_size(objective) > _LARGEST_FACTOR):
+        return Outcome(best, _least_score(objective, unseen, unseen), 0)
     exact = exact or ExactSearch(objective, units, cutoff)
     found = exact.improve(best, budget)
     if found is not best and exact.lower_bound < math.inf:

@@ -14,8 +14,10 @@ from rootlasso.subsets.criterion import EXACT_FIT, make_criterion, terms
 from rootlasso.subsets.objective import Objective
 from rootlasso.subsets.options import check_count, check_K, check_noise, column_mask, priors_of
 from rootlasso.subsets.problem import Problem
-from rootlasso.subsets.repeats import merge_repeats
+from rootlasso.subsets.repeats import merge_repeats, prefer_first_copies
 from rootlasso.subsets.search import search_settings
+
+_LARGEST_SIZE = 2000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -91,19 +93,22 @@ def select(
         if size > (n_units := len(priors[0].family_of)):
             units = "groups" if sparsity == "group" else "columns"
             raise ValueError(f"size is {size}, but there are only {n_units} {units} to choose from.")
+        if min(size, problem.rows) > _LARGEST_SIZE:
+            raise ValueError(f"size is {size}, but the search takes at most {_LARGEST_SIZE}.")
         # At a fixed number of columns their groups change the criterion, but not which subset fits best.
         plain = priors[0] if sparsity == "group" else priors_of("coordinate", None, kept)[0]
         objectives = [Objective(problem, plain, make_criterion(K, 0.0, problem.rows, most_units=size))]
     objective, outcome = search_settings(objectives, max_nodes)
 
-    best, fit = outcome.best, outcome.best.projection
+    best = prefer_first_copies(objective, outcome.best)
+    fit = best.projection
     prior = (
         objective.prior if size is None else min(priors, key=lambda prior: prior.code_length(best.support))
     )
     slope, offset = terms(criterion, fit.rank, prior.code_length(best.support))
     rss = fit.rss if fit.rss > EXACT_FIT else 0.0
     value = slope * rss + offset
-    optimal = outcome.lower_bound >= best.score
+    optimal = outcome.lower_bound >= outcome.best.score
     attained = value if size is None else rss
     # Scores carry a trace of the rule for ties.
     bound = attained if optimal else min(max(outcome.lower_bound * (1 - 1e-7) - 1e-150, 0.0), attained)

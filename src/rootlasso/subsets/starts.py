@@ -8,12 +8,11 @@ from rootlasso.solvers import objective as convex
 from rootlasso.solvers.driver import Solver
 from rootlasso.subsets.objective import Objective
 
-_MOST_COLUMNS = 80
 _DELTA_RATIO, _MOST_DELTAS, _TOL = 0.8, 16, 1e-2
 
 
 def _strongest_columns(objective: Objective, penalty: Penalty, most: int) -> Floats:
-    """The sizes of the candidates' standardised coefficients, at the path's first point with `most` of them."""
+    """The sizes of the candidates' standardised coefficients, once the path has `most` of them."""
     problem = objective.problem
     design = problem.design
     scales = np.where(design.spreads > 0, design.spreads, 1.0)
@@ -30,11 +29,10 @@ def _strongest_columns(objective: Objective, penalty: Penalty, most: int) -> Flo
     return sizes
 
 
-def path_starts(objective: Objective) -> list[Indices]:
-    """Sets of units, a large one from each path that suits the setting. The search prunes them."""
+def path_starts(objective: Objective, n_columns: int) -> list[Indices]:
+    """A set of units from each path that suits the setting, where it passes `n_columns` columns."""
     problem, prior = objective.problem, objective.prior
-    most = int(min(_MOST_COLUMNS, problem.rows / 2))
-    if most < 2:
+    if n_columns < 1:
         return []
     penalties: list[Penalty] = [L1()]
     if prior.setting != "coordinate":
@@ -43,8 +41,8 @@ def path_starts(objective: Objective) -> list[Indices]:
         penalties.append(Group(labels))
     starts = []
     for penalty in penalties:
-        sizes = _strongest_columns(objective, penalty, most // 2)
+        sizes = _strongest_columns(objective, penalty, n_columns)
         sizes = np.bincount(prior.unit_of, sizes) / objective.widths
         units = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-        starts.append(units[objective.widths[units].cumsum() <= max(most, min(problem.rows / 2, 256))])
+        starts.append(units[objective.widths[units].cumsum() <= min(problem.rows / 2, 256 + n_columns)])
     return starts

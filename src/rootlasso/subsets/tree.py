@@ -27,6 +27,7 @@ BEST, ABANDONED = range(2)
 _ROUNDS = 2
 _REEXTRACT_SHARE = 0.88
 _LEAST_PIVOT = 1e-5
+_FEW_DEPENDENT = 8
 
 
 class Stack(NamedTuple):
@@ -112,16 +113,16 @@ def _least_lengths(tree: Tree, level: int, n_units: int, most: int) -> None:
 
 
 @subroutine
-def _survey(tree: Tree, level: int) -> tuple[int, int, float]:
+def _survey(tree: Tree, level: int) -> tuple[int, int, bool]:
     """Find the open units, and raise the floors by what all of them, or one, could explain.
 
-    Returns their number, a bound on how far their rank falls short, and the least pivot. Leaves as each
-    unit's promise about what it would explain alone.
+    Returns their number, a bound on how far their rank falls short, and whether the factor is far
+    from singular. Leaves as each unit's promise about what it would explain alone.
     """
     factor, units, floors = tree.stack.factors[level], tree.stack.units[level], tree.stack.floors[level]
     starts, norms, promise = tree.relaxation.starts, tree.relaxation.norms, tree.relaxation.promise
     width, height = tree.stack.counts[level, WIDTH], factor.shape[1]
-    n_units, nullity, least_pivot, best_gain = 0, 0, 1.0, 0.0
+    n_units, nullity, dependent, spent, best_gain = 0, 0, -1, -1, 0.0
     for j in range(width):
         if j == 0 or units[j] != units[j - 1]:
             starts[n_units], promise[n_units] = j, 0.0
@@ -131,16 +132,22 @@ def _survey(tree: Tree, level: int) -> tuple[int, int, float]:
             gain = dot(factor[j], factor[width], min(j + 1, height)) ** 2 / norms[j]
             promise[n_units - 1] += gain
             best_gain = max(best_gain, gain)
+        elif starts[n_units - 1] == j:
+            spent = n_units - 1
         pivot = abs(factor[j, j]) if j < height else 0.0
         nullity += pivot <= tree.tolerance
-        least_pivot = min(least_pivot, pivot)
+        if pivot <= _LEAST_PIVOT and dependent < 0:
+            dependent = n_units - 1
     starts[n_units] = width
     floors[level] = dot(factor[width], factor[width], min(width + 1, height))
     for size in range(level + 1, level + n_units + 1):
         floors[size] = max(floors[size], factor[width, width] ** 2 if width < height else 0.0)
     if n_units == width > 0:
         floors[level + 1] = max(floors[level + 1], floors[level] * (1 - 1e-14) - best_gain)
-    return n_units, nullity, least_pivot
+    # Branching on a dependent unit soon brings the relaxation back, unless there are many.
+    if spent >= 0 or (dependent >= 0 and nullity <= _FEW_DEPENDENT and width < height):
+        promise[spent if spent >= 0 else dependent] = math.inf
+    return n_units, nullity, dependent < 0 and width < height
 
 
 @subroutine
@@ -152,7 +159,8 @@ def _find_room(tree: Tree, criterion: Criterion, level: int, n_units: int, nulli
     for more in range(1, most + 1):
         columns += int(sizes.ordered[more - 1])
         sizes.room[more] = -1.0
-        if floors[level + more] < math.inf:
+        most_rank = tree.stack.counts[level, RANK] + more * sizes.ordered[n_units - 1]
+        if floors[level + more] < math.inf and most_rank >= tree.least_rank[level + more]:
             rank = max(
                 tree.stack.counts[level, RANK] + max(columns - nullity, 0), tree.least_rank[level + more]
             )
@@ -160,7 +168,7 @@ def _find_room(tree: Tree, criterion: Criterion, level: int, n_units: int, nulli
             sizes.slope[more], sizes.offset[more] = slope, offset
             spare = tree.values[BEST] * (1 - 1e-12) - offset
             if spare > 0:
-                sizes.room[more] = max(spare / slope, EXACT_FIT)
+                sizes.room[more] = max(spare, EXACT_FIT) / slope
 
 
 @subroutine
@@ -254,7 +262,7 @@ def explore(tree: Tree, criterion: Criterion, max_nodes: int, max_work: float) -
         width, useless = counts[WIDTH], -1.0
         progress[NODES] += 1
         max_work -= (20 + width) ** 2
-        n_units, nullity, least_pivot = _survey(tree, level)
+        n_units, nullity, regular = _survey(tree, level)
         most = n_units
         while most and stack.floors[level, level + most] == math.inf:
             most -= 1
@@ -262,11 +270,12 @@ def explore(tree: Tree, criterion: Criterion, max_nodes: int, max_work: float) -
         _offer(tree, criterion, level)
         _find_room(tree, criterion, level, n_units, nullity, most)
         hopeful = _rule_out(tree, level, most)
-        for _ in range(_ROUNDS if least_pivot > _LEAST_PIVOT and width < factor.shape[1] else 0):
+        for _ in range(_ROUNDS if regular else 0):
             if hopeful:
                 if not 0 < _REEXTRACT_SHARE * counts[EXTRACTED] < width:
                     extract_diagonal(factor, width, stack.diagonals[level], work)
                     counts[EXTRACTED] = width
+                    max_work -= width**3 / 20
                 base = tighten(factor, stack.diagonals[level], stack.coefs[level], work, n_units, hopeful)
                 useless = _raise_floors(tree, level, n_units, most, base)
                 hopeful = _rule_out(tree, level, most)
