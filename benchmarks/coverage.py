@@ -37,21 +37,29 @@ class Study:
     """One model, certified by each method. "undeclared" is crossfit that is not told of the dependence."""
 
     populations: dict[str, Callable[..., populations.Table]]
-    model: Callable[[], rl.RootRegressor]
+    model: Callable[[int], rl.RootRegressor]
     methods: tuple[str, ...]
     pick_rows: Callable[[np.random.Generator, int, int], tuple[np.ndarray, dict]] = independent
 
 
-def pivotal() -> rl.RootRegressor:
+def default(n: int) -> rl.RootRegressor:
+    return rl.SqrtLasso()
+
+
+def pivotal(n: int) -> rl.RootRegressor:
     return rl.SqrtLasso(delta="pivotal")
+
+
+def lad(n: int) -> rl.RootRegressor:
+    return rl.LADLasso(delta=2 / np.sqrt(n))
 
 
 EVERY = populations.INDEPENDENT | populations.RARE
 STUDIES = {
-    "default": Study(populations.INDEPENDENT, rl.SqrtLasso, ("crossfit", "holdout")),
-    "rare": Study(populations.RARE, rl.SqrtLasso, ("crossfit", "holdout")),
+    "default": Study(populations.INDEPENDENT, default, ("crossfit", "holdout")),
+    "rare": Study(populations.RARE, default, ("crossfit", "holdout")),
     "untuned": Study(populations.UNTUNED, pivotal, ("crossfit", "holdout")),
-    "lad": Study(EVERY, lambda: rl.LADLasso(delta="pivotal"), ("crossfit",)),
+    "lad": Study(EVERY, lad, ("crossfit",)),
     "uniform": Study(EVERY, pivotal, ("uniform",)),
     "clusters": Study(populations.CLUSTERED, pivotal, ("crossfit", "holdout", "undeclared"), in_clusters),
     "series": Study(populations.SERIES, pivotal, ("crossfit", "holdout", "undeclared"), in_time),
@@ -65,7 +73,7 @@ def draw_ratios(study: Study, X: np.ndarray, y: np.ndarray, n: int, seed: list[i
     fresh = study.pick_rows(rng, len(y), n)[0]
     while study.pick_rows is in_time and abs(fresh[0] - rows[0]) < n:
         fresh = study.pick_rows(rng, len(y), n)[0]
-    model = study.model().fit(X[rows], y[rows])
+    model = study.model(n).fit(X[rows], y[rows])
     used = np.flatnonzero(model.coef_)
     fitted = X[:, used] @ model.coef_[used] if 4 * len(used) < X.shape[1] else X @ model.coef_
     truth = np.mean(np.abs(y - model.intercept_ - fitted) ** model.r) ** (1 / model.r)

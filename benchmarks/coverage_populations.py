@@ -96,6 +96,7 @@ UNTUNED = {
     "exponential noise": partial(simulated, lambda rng, n: rng.exponential(size=n)),
     "t(5) noise": partial(simulated, student(5)),
     "heteroskedastic noise": heteroskedastic,
+    "d > n": wide,
 }
 # In the real sets a cluster is a run of neighbouring rows: hours of one day, or districts of one town.
 CLUSTERED = {

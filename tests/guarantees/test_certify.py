@@ -35,7 +35,9 @@ def test_the_bound_is_the_sum_of_its_parts(fitted):
     assert "0.05 standard deviations" in repr(certificate)
 
 
-@pytest.mark.parametrize("shift", [0.3, rl.Shift({"b": 1}, 0.2), rl.Ball(0.2, Lq(2), sigma=1.5)], ids=repr)
+@pytest.mark.parametrize(
+    "shift", [np.float32(0.25), rl.Shift({"b": 1}, 0.2), rl.Ball(0.2, Lq(2), sigma=1.5)], ids=repr
+)
 def test_other_shifts_and_the_reverse_question(fitted, shift):
     certificate, worst = rl.certify(*fitted), rl.worst_case(*fitted, shift)
     bound = certificate.bound_at(shift)

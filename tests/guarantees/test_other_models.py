@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn import linear_model
+from sklearn import config_context, linear_model
 from sklearn.compose import make_column_transformer
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.exceptions import NotFittedError
@@ -76,3 +76,20 @@ def test_what_cannot_be_certified_is_refused(draw):
     for model, error, message in refused:
         with pytest.raises(error, match=message):
             rl.certify(model, X, y)
+
+
+def test_good_refits_do_not_speak_for_a_model_from_other_rows(draw):
+    X, y = draw()
+    stale = linear_model.Ridge().fit(X, -y)
+    assert rl.certify(stale, X, y).bound > np.sqrt(np.mean((y - stale.predict(X)) ** 2))
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_weights_reach_the_refits_of_a_nested_pipeline(draw, routing):
+    X, y = draw()
+    weights = np.linspace(0.01, 3, len(y))
+    expected = rl.certify(linear_model.Ridge().fit(X, y, weights), X, y, sample_weight=weights)
+    with config_context(enable_metadata_routing=routing):
+        ridge = linear_model.Ridge().fit(X, y, weights)
+        model = make_pipeline(make_pipeline(ridge.set_fit_request(sample_weight=True) if routing else ridge))
+        assert rl.certify(model, X, y, sample_weight=weights).bound == pytest.approx(expected.bound)

@@ -104,3 +104,13 @@ def test_target_encoding_neither_trips_nor_blinds_the_guard():
     assert rl.certify(model, X, y).bound < 1.5
     with pytest.raises(ValueError, match="method='crossfit'"):
         rl.certify(model, X, y, method="holdout")
+
+
+def test_large_offsets_do_not_blind_the_guard(draw):
+    train, test = ((X + 1e10, y + 1e10) for X, y in (draw(), draw()))
+    model = rl.SqrtLasso(delta=0.1).fit(*train)
+    assert rl.certify(model, *train).n_rows == rl.certify(model, *test, method="holdout").n_rows == 120
+    with pytest.raises(ValueError, match="method='crossfit'"):
+        rl.certify(model, *train, method="holdout")
+    with pytest.raises(ValueError, match="method='holdout'"):
+        rl.certify(model, *test)

@@ -122,6 +122,17 @@ def _crossfit(
         f"The model predicts no worse than its {parts.max() + 1} refits, "
         "each tuned anew without the rows that test it."
     )
+    if not hasattr(view.final, "row_keys_"):
+        # If these are not its rows after all, good refits must not speak for a bad model.
+        own = view.residuals()[rows]
+        if (
+            LossSummary.of(own, r, sampling.weights).error
+            > LossSummary.of(residuals, r, sampling.weights).error
+        ):
+            residuals, stability = (
+                own,
+                "The model's own residuals are used, as they exceed those of its refits.",
+            )
     return _approximate(residuals, view.design.y[rows], sampling, r, confidence, [checked, stability])
 
 

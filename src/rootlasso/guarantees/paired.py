@@ -8,7 +8,7 @@ from rootlasso.guarantees.sampling import Sampling
 
 _DRAWS = 1999
 # More units than this are pooled at random: the totals stay independent, and the cost stays fixed.
-_MOST_UNITS = 1000
+_MOST_UNITS = 400
 _DRAWS_AT_ONCE = 100
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rootlasso._records import Record, text_table
-from rootlasso.designs import make_design
+from rootlasso.designs import RowDesign, make_design
 from rootlasso.designs.inputs import check_matrix, check_vector, check_weights
 from rootlasso.guarantees.certificate import check_confidence
 from rootlasso.guarantees.crossfit import fit_options, refit
@@ -66,7 +66,7 @@ class Comparison(Record):
     def statement(self) -> str:
         verdict = "The first model is worse" if self.rejected else "The first model is not shown to be worse"
         condition = f" if {in_words(self.shift)}" if any(self.shift_costs) else ""
-        side = "above" if self.difference > 0 else "below"
+        side = "below" if self.difference < 0 else "above"
         return (
             f"{verdict} (p = {self.pvalue:.2g}). Its {'worst ' * bool(condition)}{error_name(self.r)} is "
             f"{figure(abs(self.difference))} {side} the second's{condition}."
@@ -158,7 +158,9 @@ def compare(
         notes.insert(0, sampling.assumption())
     else:
         difference = errors[0] - errors[1] + costs[0] - costs[1]
-        statistic, radius_at = _papers_statistic(views[0], X, units, shift, method, r, difference)
+        statistic, radius_at = _papers_statistic(
+            _unscaled_design(views, X), units, shift, method, r, difference
+        )
         radius = radius_at(confidence)
         critical_value, standing = radius.value * radius.n_rows ** (0.5 / r), radius.standing
         pvalue, notes = _least_level(statistic / radius.n_rows ** (0.5 / r), radius_at), [*radius.assumptions]
@@ -190,20 +192,29 @@ def _common_exponent(views: list[LinearView], given: float | None) -> float:
 def _common_units(views: list[LinearView]) -> list[Sensitivity]:
     """Both models' coefficients in one scaling: the first model's, unless only the second knows its own."""
     first, second = views
+    units = [view.sensitivity for view in views]
     if first.slopes is None or second.slopes is None:
         one, other = first.design.X, second.design.X
-        if first.slopes is not second.slopes or one.shape != other.shape or (one != other).sum():
+        if one.shape != other.shape or (one != other).sum():
             raise ValueError(
                 "One shift cannot act on both models, as their pipelines make different columns. "
                 "Use the paired test with shift=0, or transform X first."
             )
-    source = second if second.knows_its_units and not first.knows_its_units else first
-    return [replace(source.sensitivity, coef=view.sensitivity.coef) for view in views]
+        units = [view.inner_sensitivity for view in views]
+    source = units[second.knows_its_units and not first.knows_its_units]
+    return [replace(source, coef=each.coef) for each in units]
+
+
+def _unscaled_design(views: list[LinearView], X: Any) -> RowDesign:
+    """The rows in the units that `_common_units` speaks of."""
+    design = views[0].design
+    if views[0].steps is None or any(view.slopes is None for view in views):
+        return design
+    return make_design(check_matrix(X), design.y, design.weights, design.centre)
 
 
 def _papers_statistic(
-    view: LinearView,
-    X: Any,
+    design: RowDesign,
     units: list[Sensitivity],
     shift: AnyShift,
     rule: str | RadiusRule,
@@ -211,9 +222,6 @@ def _papers_statistic(
     difference: float,
 ) -> tuple[float, Callable[[float], Radius]]:
     """T_n, and the radius at any confidence. The norm is the Ball's, or else L1."""
-    design = view.design
-    if view.steps is not None and view.slopes is not None:
-        design = make_design(check_matrix(X), design.y, design.weights, design.centre)
     penalty, sigma = (shift.penalty, shift.sigma) if isinstance(shift, Ball) else (L1(), None)
     scales, sigma = units[0].column_scales, sigma or units[0].outcome_scale or 1.0
 

@@ -47,7 +47,7 @@ class Sampling:
     def units(self) -> Indices | None:
         """Codes 0 to k - 1 for groups of rows that are nearly independent, or None if single rows are."""
         if self.time_ordered:
-            # Few long stretches: too short a stretch hides dependence, while too few only widen the bound.
+            # Short stretches hide dependence, while few of them only widen the bound, so they are long.
             return np.arange(self.n_rows) * max(round(self.n_rows**0.4), 2) // self.n_rows
         if self.clusters is None:
             return None

@@ -70,4 +70,5 @@ def in_words(shift: AnyShift) -> str:
         return f"the data moves by up to {shift.radius:g} in the {type(shift.penalty).__name__} distance"
     if isinstance(shift, Shift):
         return "the data drifts by up to the amounts stated for each column and the outcome"
-    return f"every column and the outcome drift by up to {shift:g} standard deviation{'s' * (shift != 1)}"
+    unit = "standard deviation" if shift == 1 else "standard deviations"
+    return f"every column and the outcome drift by up to {shift:g} {unit}"

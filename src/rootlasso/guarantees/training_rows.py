@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln
 
-from rootlasso._arrays import Mask
+from rootlasso._arrays import Floats, Mask
 from rootlasso.designs import RowDesign, make_design
 from rootlasso.designs.inputs import check_matrix
 from rootlasso.guarantees.models import LinearView
@@ -17,16 +17,14 @@ Keys = NDArray[np.uint32]
 _CHANCE = 1e-6
 # From this share of training rows, the rows are refused. Below it, those rows are left out.
 _LARGELY = 0.4
+_UNCHECKED = "This is unchecked, as the model keeps no record of its training rows."
 
 
 def confirm_training_rows(view: LinearView, X: Any) -> tuple[bool, str]:
     """Whether the fit used the given weights, and what could be checked. Raises on any other rows."""
     given = view.design
     if not hasattr(view.final, "row_keys_"):
-        return True, (
-            "These are the rows, and any weights, that the model was fitted on. "
-            "This is unchecked, as the model comes from another library."
-        )
+        return True, f"These are the rows, and any weights, that the model was fitted on. {_UNCHECKED}"
     checked = "These are the rows that the model was fitted on (checked)."
     if _same_rows(view.final, given) and _same_spreads(view.final, given):
         return True, checked
@@ -35,7 +33,10 @@ def confirm_training_rows(view: LinearView, X: Any) -> tuple[bool, str]:
         if _same_rows(view.final, unweighted) and _same_spreads(view.final, unweighted):
             return False, checked
     if _same_rows(view.final, given):
-        raise ValueError("The model was fitted with other weights. Pass the same sample_weight as to fit.")
+        raise ValueError(
+            "The model was fitted with other weights, or on slightly other values. Pass the same rows and "
+            "the same sample_weight as to fit. For rows that the model has not seen, use method='holdout'."
+        )
     if _hidden_by_steps(view, X):
         return True, (
             "These are the rows that the model was fitted on. Only their outcomes were checked, "
@@ -53,8 +54,11 @@ def find_fresh_rows(view: LinearView, X: Any, advice: str) -> tuple[Mask, str]:
     fresh = np.ones(design.n_rows, dtype=bool) if design.weights is None else design.weights > 0
     claim = "These rows played no part in fitting or choosing the model"
     if not hasattr(view.final, "row_keys_"):
-        return fresh, f"{claim}. This is unchecked, as the model comes from another library."
+        return fresh, f"{claim}. {_UNCHECKED}"
     seen, share, beyond_chance = _overlap(view.final.row_keys_, design.row_keys[fresh])
+    blind = _keys_are_blind(design)
+    if blind and _same_rows(view.final, design) and _same_spreads(view.final, design):
+        share = 1.0
     if share >= _LARGELY or _hidden_by_steps(view, X):
         raise ValueError(
             f"These are largely rows that the model was fitted on, which would flatter it. {advice}"
@@ -62,6 +66,8 @@ def find_fresh_rows(view: LinearView, X: Any, advice: str) -> tuple[Mask, str]:
     if beyond_chance:
         fresh[fresh] = ~seen
         return fresh, f"{claim}, once {seen.sum():,} that repeat training rows are left out."
+    if blind:
+        return fresh, f"{claim}. Single rows are unchecked, as they agree in their first six digits."
     return fresh, f"{claim} (checked against its training rows, as the linear model receives them)."
 
 
@@ -111,8 +117,19 @@ def _same_rows(final: Any, design: RowDesign) -> bool:
 def _same_spreads(final: Any, design: RowDesign) -> bool:
     """Keys hold no weights, but spreads show them. Keys round to float32, so this allows for that too."""
     fitted = np.append(final.column_spreads_, final.outcome_spread_)
-    spreads, means = np.append(design.spreads, design.y_spread), np.append(design.means, design.y_mean)
-    return bool((np.abs(fitted - spreads) <= 1e-6 * (spreads + np.abs(means))).all())
+    spreads, sizes = _spreads_and_sizes(design)
+    return bool((np.abs(fitted - spreads) <= np.minimum(1e-6 * sizes, 1e-3 * spreads)).all())
+
+
+def _spreads_and_sizes(design: RowDesign) -> tuple[Floats, Floats]:
+    spreads = np.append(design.spreads, design.y_spread)
+    return spreads, spreads + np.abs(np.append(design.means, design.y_mean))
+
+
+def _keys_are_blind(design: RowDesign) -> bool:
+    """Whether every column lies so far from zero that float32 cannot tell the rows apart."""
+    spreads, sizes = _spreads_and_sizes(design)
+    return bool(spreads.any() and (spreads <= 1e-6 * sizes).all())
 
 
 def _hidden_by_steps(view: LinearView, X: Any) -> bool:
