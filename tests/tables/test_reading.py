@@ -11,7 +11,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from rootlasso.tables import delimited
+from rootlasso.tables import blocks
 from rootlasso.tables.encoding import Encoding
 from rootlasso.tables.reading import read_table
 from rootlasso.tables.roles import Roles, training_sample
@@ -187,7 +187,7 @@ def test_options_settle_what_a_file_leaves_open(tmp_path):
 def test_blocks_never_change_what_is_read(tmp_path, monkeypatch, seed):
     """Late in a long file come quoted line breaks, blank lines, gaps and thousands marks."""
     rng = np.random.default_rng(seed)
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", int(rng.integers(20, 900)))
+    monkeypatch.setattr(blocks, "READ_CHARACTERS", int(rng.integers(1, 9)))
     separator, point, thousands = (";", ",", ".") if seed % 2 else (",", ".", " ")
     lines, areas, remarks, starts = [separator.join(["area", "remark", "price"])], [], [], []
     for row in range(260):

@@ -1,5 +1,7 @@
 """The command line. Its modules import NumPy and the like only inside commands, so that help is instant."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Any, NoReturn
@@ -21,6 +23,9 @@ class _Program(click.Group):
 
     def main(self, *arguments: Any, **options: Any) -> Any:
         options["standalone_mode"] = False
+        # What imports make lasts to the end, and searching it for garbage would waste half a second.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         try:
             sys.exit(super().main(*arguments, **options))
         except click.exceptions.NoArgsIsHelpError as error:

@@ -1,6 +1,10 @@
 """Where commands get their tables and models."""
 
-from collections.abc import Callable, Iterable
+import importlib
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -29,7 +33,19 @@ def load_table(
     if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
         raise click.UsageError(f"--separator must be one plain character, or 'tab', not {separator!r}.")
     hints: Options = {"expected": tuple(expected), "as_text": tuple(filter(None, as_text))}
-    return read_table(path, ReadOptions(**reading | hints | {"separator": separator}))
+    with _loading_estimators(path):
+        return read_table(path, ReadOptions(**reading | hints | {"separator": separator}))
+
+
+@contextmanager
+def _loading_estimators(path: str) -> Iterator[None]:
+    """Importing scikit-learn takes as long as parsing 300 MB, so for a large file both go on at once."""
+    # The Stata reader imports pandas, as scikit-learn does, and two threads must not.
+    is_large = os.path.isfile(path) and os.path.getsize(path) > 1 << 25 and ".dta" not in path.lower()
+    with ThreadPoolExecutor(1) as pool:
+        if is_large:
+            pool.submit(importlib.import_module, "rootlasso.estimators.regressor")
+        yield
 
 
 def table_to_learn_from(

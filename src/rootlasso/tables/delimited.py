@@ -1,37 +1,23 @@
-"""CSV and its kin, read a block at a time so that the text is never all in memory."""
+"""CSV and its kin: finds the separator, the header and the decimal mark from the first lines."""
 
 import csv
-import io
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain, islice
-from typing import Any, TextIO
+from itertools import islice
+from typing import TextIO
 
 import numpy as np
 import polars as pl
 
-from rootlasso._arrays import Indices
 from rootlasso.tables import cells, layout
-from rootlasso.tables.table import ReadOptions, Table, counted, header_names
+from rootlasso.tables.blocks import Dialect, padded_frame, read_blocks
+from rootlasso.tables.storage import FrameBuilder
+from rootlasso.tables.table import ReadOptions, Table, counted, header_names, name_key
 
-BLOCK_CHARACTERS = 1 << 22
 _SAMPLE_CELLS = 50_000
 
 
-@dataclass(frozen=True)
-class _Dialect:
-    """How the rows below the header are written. `numeric` names the columns that began with numbers."""
-
-    source: str
-    separator: str
-    names: list[str]
-    least_fields: int
-    decimal: str | None
-    numeric: list[str]
-
-
-def read_delimited(stream: TextIO, source: str, options: ReadOptions) -> Table:
+def read_delimited(stream: TextIO, source: str, options: ReadOptions, size: int) -> Table:
+    """`size` is a guess at the length of the text, from which room for the rows is set aside."""
     head = list(islice(stream, (options.header_row or 0) + layout.HEAD_ROWS))
     if any("\0" in line for line in head[:1]):
         raise ValueError(f"{source} is not a text table. If it is UTF-16, give --encoding utf-16.")
@@ -44,14 +30,21 @@ def read_delimited(stream: TextIO, source: str, options: ReadOptions) -> Table:
         raise ValueError(f"Line {options.header_row or at + 1} of {source} holds no column names.")
     dialect = _dialect(rows[at], rows[at + 1 :], source, separator, options)
 
+    # The target goes last, so that the features lie side by side.
+    targets = set(map(name_key, options.expected[:1]))
+    numeric = sorted(dialect.numeric, key=lambda name: name_key(name) in targets)
+    builder, lines = FrameBuilder(dialect.names, numeric, dialect.decimal), [np.empty(0, np.intp)]
     remarks: list[int] = []
-    blocks = list(_blocks("".join(head[ends[at] :]), stream, ends[at] + 1, dialect, remarks))
+    for block, block_lines, length in read_blocks(
+        "".join(head[ends[at] :]), stream, ends[at] + 1, dialect, remarks
+    ):
+        builder.add(block, rows_expected=round(1.05 * size * block.height / length))
+        lines.append(block_lines)
     notes = layout.title_notes(rows[:at])
     if remarks:
         notes += (f"Skipped {counted(len(remarks), 'line')} of plain text, first line {remarks[0]}.",)
-    frame = _joined([frame for frame, _ in blocks], dialect)
-    lines = np.concatenate([np.empty(0, np.intp), *(lines for _, lines in blocks)])
-    return Table(frame, source, lines, dialect.decimal, notes)
+    frame, storage = builder.finish()
+    return Table(frame, source, np.concatenate(lines), dialect.decimal, notes, storage)
 
 
 def _head_rows(head: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
@@ -82,17 +75,17 @@ def _merit(head: list[str], separator: str, options: ReadOptions) -> tuple[int, 
 
 def _dialect(
     header: list[str], body: list[list[str]], source: str, separator: str, options: ReadOptions
-) -> _Dialect:
+) -> Dialect:
     body = [row for row in body if layout.filled(row)][: max(_SAMPLE_CELLS // len(header), 5)]
     if _has_row_names(header, body):
         header = ["", *header]
     names = header_names(header, source)
     named = max(j for j, name in enumerate(header) if name.strip()) + 1
-    sample = _text_frame([row for row in body if len(row) >= named], names)
+    sample = padded_frame([row for row in body if len(row) >= named], names)
     decimal = options.decimal or cells.decimal_mark(cells.tidy(cells.stacked(sample)), separator != ";")
     typed = cells.with_numbers(sample, layout.number_candidates(names, options), decimal)
     numeric = [c.name for c in typed if c.dtype == pl.Float64 and c.null_count() < len(c)]
-    return _Dialect(source, separator, names, named, decimal, numeric)
+    return Dialect(source, separator, names, named, decimal, numeric)
 
 
 def _has_row_names(header: list[str], body: list[list[str]]) -> bool:
@@ -105,106 +98,3 @@ def _has_row_names(header: list[str], body: list[list[str]]) -> bool:
     # Unquoted decimal commas also make rows too long, but then no number has a point.
     pointed = any("." in cell for row in body for cell in row[1:])
     return any(row[-1].strip() for row in body) and (counting or (worded and pointed))
-
-
-def _text_frame(rows: list[list[str]], names: list[str]) -> pl.DataFrame:
-    padding = [""] * len(names)
-    padded = [row if len(row) == len(names) else (row + padding)[: len(names)] for row in rows]
-    return layout.text_frame(padded, names)
-
-
-def _blocks(
-    start: str, stream: TextIO, line: int, dialect: _Dialect, remarks: list[int]
-) -> Iterator[tuple[pl.DataFrame, Indices]]:
-    """Frames of consecutive rows, each with its rows' line numbers."""
-    while text := "".join([start, stream.read(BLOCK_CHARACTERS), stream.readline()]):
-        start = ""
-        frame = _regular_block(text, dialect)
-        if frame is not None:
-            lines, n_lines = np.arange(line, line + frame.height), frame.height
-        else:
-            frame, lines, n_lines = _irregular_block(text, stream, line, dialect, remarks)
-        dtypes = frame.schema
-        unparsed = [name for name in dialect.numeric if dtypes[name] == pl.String]
-        yield cells.with_numbers(frame, unparsed, dialect.decimal), lines
-        line += n_lines
-
-
-def _regular_block(text: str, dialect: _Dialect) -> pl.DataFrame | None:
-    """The fast way, for text in which every line is one full row. None for any other text."""
-    data, separator = text.encode(), dialect.separator
-    quoted = '"' in text
-    if len(dialect.names) == 1 or (quoted and (text.count('"') % 2 or f'{separator} "' in text)):
-        return None
-    as_text: dict[str, Any] = dict.fromkeys(dialect.names, pl.String)
-    schemas = [as_text | dict.fromkeys(dialect.numeric, pl.Float64), as_text]
-    # Polars reads 1.234 as a fraction even when told that the decimal mark is a comma.
-    if dialect.decimal != "." and "." in text:
-        del schemas[0]
-    for schema in schemas:
-        try:
-            frame = pl.read_csv(
-                data,
-                has_header=False,
-                separator=separator,
-                schema=schema,
-                null_values=["NA", "?"] if schema is not as_text and not quoted else None,
-                decimal_comma=dialect.decimal == "," and separator != ",",
-            )
-        except pl.exceptions.PolarsError:
-            continue
-        if quoted and frame.height != text.count("\n") + (not text.endswith("\n")):
-            return None
-        # Polars pads a short row or a blank line in silence. Either leaves a null in the last column.
-        if frame[:, -1].has_nulls() and _separators(frame, text, dialect) != frame.height * (frame.width - 1):
-            return None
-        return frame
-    return None
-
-
-def _separators(frame: pl.DataFrame, text: str, dialect: _Dialect) -> int:
-    """How many separators stand between fields, and not inside quotes."""
-    words = frame.select(pl.col(pl.String))
-    inside = (
-        cells.stacked(words).str.count_matches(dialect.separator, literal=True).sum() if words.width else 0
-    )
-    return text.count(dialect.separator) - int(inside)
-
-
-def _irregular_block(
-    text: str, stream: TextIO, line: int, dialect: _Dialect, remarks: list[int]
-) -> tuple[pl.DataFrame, Indices, int]:
-    """The slow way, which knows the line of each row. It reads on to the end of a quoted field."""
-    block = io.StringIO(text).readlines()
-    # The extra line is swallowed only by a quote that is never closed.
-    reader = csv.reader(chain(block, stream, ["\0"]), delimiter=dialect.separator, skipinitialspace=True)
-    rows, lines, width = [], [], len(dialect.names)
-    while reader.line_num < len(block):
-        at = line + reader.line_num
-        try:
-            row = next(reader)
-        except csv.Error:
-            row = ["\n\0"]
-        if row and row[-1].endswith("\n\0"):
-            raise ValueError(f"Line {at} of {dialect.source} opens a quote that is never closed.")
-        if len(row) >= dialect.least_fields and not layout.filled(row[width:]):
-            rows.append(row)
-            lines.append(at)
-        elif len(row) == 1 and row[0].strip() and not cells.is_number(pl.Series(row))[0]:
-            remarks.append(at)
-        elif layout.filled(row):
-            raise ValueError(
-                f"Line {at} of {dialect.source} has {counted(len(row), 'field')}, "
-                f"but the header has {width}. Correct the line, or give --separator or --header-row."
-            )
-    return _text_frame(rows, dialect.names), np.array(lines, np.intp), reader.line_num
-
-
-def _joined(frames: list[pl.DataFrame], dialect: _Dialect) -> pl.DataFrame:
-    """One frame, in which a column is text throughout if any block could not read it as numbers."""
-    frames = [frame for frame in frames if frame.height] or [pl.DataFrame(schema=dialect.names)]
-    worded = {name for frame in frames for name, dtype in frame.schema.items() if dtype == pl.String}
-    mixed = worded.intersection(dialect.numeric)
-    if mixed:
-        frames = [f.with_columns(cells.to_text(f[name], dialect.decimal) for name in mixed) for f in frames]
-    return pl.concat(frames, rechunk=False)

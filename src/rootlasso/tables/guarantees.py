@@ -148,12 +148,8 @@ def table_distance(
     encoding = Encoding.learn(sample.features, sample.weights)
     if not encoding.columns:
         raise ValueError(f"{old.source} has no usable column beside {roles.target!r}.")
-    before, after = (
-        EncodedRows(
-            encoding.matrix(each.features, len(each.y)), each, (*each.notes, *encoding.notes(each.features))
-        )
-        for each in (sample, later_sample(new, roles, encoding.is_number))
-    )
+    before = EncodedRows.of(sample, encoding)
+    after = EncodedRows.of(later_sample(new, roles, encoding.is_number), encoding)
     notes = [
         f"{table.source}: {note}" for table, rows in ((old, before), (new, after)) for note in rows.notes
     ]

@@ -17,6 +17,7 @@ from rootlasso.guarantees.sensitivity import AnyShift
 from rootlasso.tables.by_name import ByName
 from rootlasso.tables.encoding import Encoding
 from rootlasso.tables.roles import Roles, Sample, later_sample, names_of, read_features, training_sample
+from rootlasso.tables.storage import shared_matrix
 from rootlasso.tables.table import Table, as_table, counted
 
 _COLUMNS_SHOWN = 30
@@ -29,6 +30,15 @@ class EncodedRows:
     X: Matrix
     sample: Sample
     notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, sample: Sample, encoding: Encoding) -> "EncodedRows":
+        X = None
+        if encoding.is_plain:
+            X = shared_matrix(sample.storage, [sample.features[name] for name in encoding.names])
+        if X is None:
+            X = encoding.matrix(sample.features, len(sample.y))
+        return cls(X, sample, (*sample.notes, *encoding.notes(sample.features)))
 
     @property
     def y(self) -> Floats:
@@ -116,7 +126,7 @@ class TableModel(Record):
         if not fitted.encoding_.columns:
             causes = " ".join([*sample.notes, *fitted.encoding_.notes(sample.features)])
             raise ValueError(f"{table.source} has no column to predict {self.roles.target!r} from. {causes}")
-        rows = fitted._encoded(sample)
+        rows = EncodedRows.of(sample, fitted.encoding_)
         fitted.estimator_ = _fit(fitted.by_name.estimator(self.estimator), rows.X, sample, slice(None))
         fitted.notes_, fitted.n_rows_ = rows.notes, len(rows.y)
         fitted.certificate_ = fitted.certify(rows, **certify_options)
@@ -127,7 +137,8 @@ class TableModel(Record):
         """The rows that have an outcome, in the model's columns."""
         if isinstance(data, EncodedRows):
             return data
-        return self._encoded(later_sample(self._table(data), self.roles, self._fitted_encoding.is_number))
+        encoding = self._fitted_encoding
+        return EncodedRows.of(later_sample(self._table(data), self.roles, encoding.is_number), encoding)
 
     def predict(self, data: Any) -> Floats:
         """A prediction for every row, in order. Only the columns that the model chose must be there."""
@@ -227,10 +238,6 @@ class TableModel(Record):
 
     def _learn(self, sample: Sample, rows: Indices | None = None) -> Encoding:
         return Encoding.learn(sample.features, sample.weights, rows, baselines=self.estimator.fit_intercept)
-
-    def _encoded(self, sample: Sample) -> EncodedRows:
-        notes = (*sample.notes, *self.encoding_.notes(sample.features))
-        return EncodedRows(self.encoding_.matrix(sample.features, len(sample.y)), sample, notes)
 
     def _cross_fit(
         self, sample: Sample, n_jobs: int | None, X: Matrix, y: Floats, folds: list[Any], **given: Any

@@ -109,7 +109,7 @@ def _read_text(file: BinaryIO, source: str, options: ReadOptions) -> Table:
     except LookupError:
         raise ValueError(f"--encoding {encoding} is unknown. Common ones are cp1252 and utf-16.") from None
     try:
-        return read_delimited(stream, source, options)
+        return read_delimited(stream, source, options, _size(file))
     except UnicodeError:
         raise ValueError(
             f"{source} is not {options.encoding or 'UTF-8'} text. "
@@ -117,6 +117,11 @@ def _read_text(file: BinaryIO, source: str, options: ReadOptions) -> Table:
         ) from None
     finally:
         stream.detach()
+
+
+def _size(file: BinaryIO) -> int:
+    """Compressed files would have to be read through to tell."""
+    return os.fstat(file.fileno()).st_size if isinstance(file, io.BufferedReader) else 0
 
 
 def _read_stata(file: BinaryIO) -> Any:

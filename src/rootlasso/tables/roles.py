@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import polars as pl
@@ -63,6 +63,7 @@ class Sample:
     Attributes:
         features: Floats with NaN or null where missing, and tidy text for categories.
         rows: The position of each row in the table.
+        storage: The table's own, in which the features may lie.
     """
 
     features: dict[str, pl.Series]
@@ -71,6 +72,7 @@ class Sample:
     clusters: Indices | None
     rows: Indices
     notes: tuple[str, ...]
+    storage: Floats | None
 
 
 def training_sample(table: Table, roles: Roles) -> Sample:
@@ -102,7 +104,7 @@ def training_sample(table: Table, roles: Roles) -> Sample:
             notes.append(f"{name!r} counts the rows and is used as a feature. Drop it if it is only a label.")
         sample.features[name] = values
     notes += [f"Left out as {reason}: {listing(names)}." for reason, names in left_out.items()]
-    return Sample(sample.features, sample.y, sample.weights, sample.clusters, sample.rows, tuple(notes))
+    return replace(sample, notes=tuple(notes))
 
 
 def later_sample(table: Table, roles: Roles, is_number: dict[str, bool]) -> Sample:
@@ -165,7 +167,7 @@ def _outcomes(table: Table, roles: Roles) -> Sample:
         labels = table.text(name)
         table.refuse(name, labels.is_null().to_numpy(), wanted, "but each row needs a cluster.")
         clusters = labels.filter(wanted).rank("dense").to_numpy().astype(np.intp) - 1
-    return Sample({}, y[wanted], weights, clusters, np.flatnonzero(wanted), tuple(notes))
+    return Sample({}, y[wanted], weights, clusters, np.flatnonzero(wanted), tuple(notes), table.storage)
 
 
 def _filled_rows(frame: pl.DataFrame) -> int:

@@ -24,7 +24,7 @@ class ReadOptions:
         encoding: The encoding of a text file.
         header_row: The line, counted from 1, that holds the column names.
         sheet: The sheet of a workbook.
-        expected: Names that the header should hold. They tell it from a title, and one sheet from another.
+        expected: Names that the header should hold, the target first. They tell it from a title.
         as_text: Columns whose cells keep their spelling, such as codes with leading zeros.
     """
 
@@ -46,6 +46,7 @@ class Table:
         lines: Each row's line in the file or sheet, if it has one.
         decimal: The decimal mark of numbers held as text. None if the file leaves it open.
         notes: What the reader skipped.
+        storage: An array in which the reader laid the numeric columns side by side.
     """
 
     frame: pl.DataFrame
@@ -53,6 +54,7 @@ class Table:
     lines: Indices | None = None
     decimal: str | None = "."
     notes: tuple[str, ...] = ()
+    storage: Floats | None = None
 
     @cached_property
     def columns(self) -> dict[str, pl.Series]:
