@@ -133,7 +133,7 @@ def quantreg(task: Task, tol: float) -> Answer:
         raise Unavailable
     with tempfile.TemporaryDirectory() as folder:
         np.column_stack([task.y, task.X]).T.tofile(f"{folder}/table")
-        arguments = map(str, [folder, *task.X.shape, task.deltas[0], tol * 100])
+        arguments = map(str, [folder, *task.X.shape, task.deltas[0], tol / 10])
         done = subprocess.run(["Rscript", HERE / "quantreg.R", *arguments], capture_output=True)
         if done.returncode:
             raise Unavailable

@@ -56,12 +56,10 @@ class Design(ABC):
 
     def block(self, columns: Indices, scales: Floats, r: float, intercept: bool) -> Matrix:
         """`columns / scales`, and then the intercept's column if asked, as something to multiply by."""
+        assert not intercept, "only designs that hold rows have an intercept's column"
         block = self.columns(columns, r)
         block *= 1 / scales
-        if not intercept:
-            return block
-        ones = np.broadcast_to(self.row_scales(r), len(block))
-        return np.concatenate([block, ones[:, None]], axis=1)
+        return block
 
 
 def constant_to_zero(spreads: Floats, means: Floats) -> Floats:

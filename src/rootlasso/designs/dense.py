@@ -131,6 +131,18 @@ class DenseDesign(RowDesign):
             piece *= scales[rows, None] if isinstance(scales, np.ndarray) else scales
         return piece
 
+    def block(self, columns: Indices, scales: Floats, r: float, intercept: bool) -> Floats:
+        if not intercept:
+            return super().block(columns, scales, r, intercept)
+        # Filled chunk by chunk, since every pass over so large an array counts.
+        k, row_scales = len(columns), np.broadcast_to(self.row_scales(r), self.n_rows)
+        block = np.empty((self.n_rows, k + 1), order="C" if self._memory[2] else "F")
+        block[:, k] = row_scales
+        for rows in self.chunks(k, least=512):
+            factors = row_scales[0] / scales if self.weights is None else row_scales[rows, None] / scales
+            np.multiply(self._centred(rows, columns), factors, out=block[rows, :k])
+        return block
+
     def gram(self, columns: Indices, others: Indices | None = None) -> Floats:
         # Equal weights are applied once, at the end.
         r = None if self.weights is None else 2.0

@@ -62,7 +62,7 @@ class SparseGroup(Penalty):
         if self.groups.ndim != 1 or (self.groups != self.groups).any():
             raise ValueError("groups must be a flat list with one label for each column, none missing.")
         try:
-            labels, self._codes, sizes = np.unique(self.groups, return_inverse=True, return_counts=True)
+            labels, self.codes, sizes = np.unique(self.groups, return_inverse=True, return_counts=True)
         except TypeError:
             raise ValueError("groups must be all numbers or all strings, none missing.") from None
         if isinstance(weights, Mapping):
@@ -72,64 +72,66 @@ class SparseGroup(Penalty):
         self.weights = None if weights is None else checked_weights(weights)
         if self.weights is not None and len(self.weights) != len(labels):
             raise ValueError(f"weights has {len(self.weights)} entries, but there are {len(labels)} groups.")
-        self._weights = (1 - self.l1_ratio) * (np.sqrt(sizes) if self.weights is None else self.weights)
+        self.norm_weights = (1 - self.l1_ratio) * (np.sqrt(sizes) if self.weights is None else self.weights)
 
     def _fitting(self, values: Floats) -> Floats:
-        require_length(self._codes, len(values), "groups")
+        require_length(self.codes, len(values), "groups")
         return np.asarray(values, dtype=np.float64)
 
     def _norms(self, b: Floats) -> Floats:
-        return np.sqrt(np.bincount(self._codes, np.square(self._fitting(b)), len(self._weights)))
+        return np.sqrt(np.bincount(self.codes, np.square(self._fitting(b)), len(self.norm_weights)))
 
     def value(self, b: Floats) -> float:
-        value = float(self._weights @ self._norms(b))
+        value = float(self.norm_weights @ self._norms(b))
         return value + self.l1_ratio * float(np.abs(b).sum()) if self.l1_ratio else value
 
     def prox(self, v: Floats, step: float) -> Floats:
-        return _prox(self._fitting(v), self._codes, self.l1_ratio, self._weights, float(step))
+        return _prox(self._fitting(v), self.codes, self.l1_ratio, self.norm_weights, float(step))
 
     def dual_norm(self, g: Floats) -> float:
         return float(self.priorities(g).max(initial=0.0))
 
     def subgradient(self, b: Floats) -> Floats:
         norms = self._norms(b)
-        return self.l1_ratio * np.sign(b) + b * (self._weights / np.where(norms > 0, norms, 1))[self._codes]
+        return (
+            self.l1_ratio * np.sign(b) + b * (self.norm_weights / np.where(norms > 0, norms, 1))[self.codes]
+        )
 
     def euclidean_constant(self, n_columns: int) -> float:
-        return self.l1_ratio + float(self._weights.min())
+        return self.l1_ratio + float(self.norm_weights.min())
 
     def ignores_signs(self, n_columns: int) -> bool:
         return True
 
     def unpenalised(self, n_columns: int) -> Mask:
-        require_length(self._codes, n_columns, "groups")
-        return (self._weights + self.l1_ratio == 0)[self._codes]
+        require_length(self.codes, n_columns, "groups")
+        return (self.norm_weights + self.l1_ratio == 0)[self.codes]
 
     def l1_weights(self, n_columns: int) -> Floats | None:
-        if self.l1_ratio == 1 or len(self._weights) == n_columns:
-            return self.l1_ratio + self._weights[self._codes]
+        if self.l1_ratio == 1 or len(self.norm_weights) == n_columns:
+            return self.l1_ratio + self.norm_weights[self.codes]
         return None
 
     def priorities(self, g: Floats) -> Floats:
-        return _dual_norms(self._fitting(g), self._codes, self.l1_ratio, self._weights)[self._codes]
+        return _dual_norms(self._fitting(g), self.codes, self.l1_ratio, self.norm_weights)[self.codes]
 
     def restrict(self, columns: Indices, n_columns: int) -> Penalty:
-        part, codes = copy.copy(self), self._codes[columns]
-        present = np.zeros(len(self._weights), dtype=bool)
+        part, codes = copy.copy(self), self.codes[columns]
+        present = np.zeros(len(self.norm_weights), dtype=bool)
         present[codes] = True
-        part.groups, part._codes = self.groups[columns], (present.cumsum() - 1)[codes]
+        part.groups, part.codes = self.groups[columns], (present.cumsum() - 1)[codes]
         part.weights = None if self.weights is None else self.weights[present]
-        part._weights = self._weights[present]
+        part.norm_weights = self.norm_weights[present]
         return part
 
     def prox_jacobian(self, v: Floats, step: float) -> Jacobian:
         shrunk = soft_threshold(v, step * self.l1_ratio)
         norms = self._norms(shrunk)
-        active = norms > step * self._weights
-        pulls = np.divide(step * self._weights, norms, out=np.ones(len(norms)), where=active)
-        diagonal = (1 - pulls)[self._codes] * (np.abs(v) >= step * self.l1_ratio)
-        members = np.flatnonzero(active[self._codes])
-        codes = self._codes[members]
+        active = norms > step * self.norm_weights
+        pulls = np.divide(step * self.norm_weights, norms, out=np.ones(len(norms)), where=active)
+        diagonal = (1 - pulls)[self.codes] * (np.abs(v) >= step * self.l1_ratio)
+        members = np.flatnonzero(active[self.codes])
+        codes = self.codes[members]
         blocks = (active.cumsum() - 1)[codes]
         return Jacobian.of_blocks(diagonal, members, blocks, shrunk[members] / norms[codes], pulls[active])
 

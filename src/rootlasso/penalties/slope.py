@@ -1,5 +1,7 @@
 """The sorted L1 norm."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -34,6 +36,11 @@ def _prox(v: Floats, ascending: Indices, weights: Floats, step: float) -> Floats
     return b
 
 
+@lru_cache(maxsize=4)
+def _default_weights(n_columns: int) -> Floats:
+    return np.sqrt(1 - np.log(np.arange(1, n_columns + 1)) / np.log(2 * n_columns))
+
+
 class Slope(Penalty):
     """`sum(weights * sorted(abs(b), reverse=True))`, for weights that never rise.
 
@@ -47,7 +54,7 @@ class Slope(Penalty):
 
     def _weights(self, n_columns: int) -> Floats:
         if self.weights is None:
-            return np.sqrt(1 - np.log(np.arange(1, n_columns + 1)) / np.log(2 * n_columns))
+            return _default_weights(n_columns)
         require_length(self.weights, n_columns, "weights")
         return self.weights
 

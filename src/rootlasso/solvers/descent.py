@@ -1,10 +1,12 @@
 """Accelerated proximal gradient descent on a quadratic, or on its square root, with any penalty."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
+from scipy.linalg import blas
 
-from rootlasso._arrays import Floats
+from rootlasso._arrays import Floats, Matrix
 from rootlasso._jit import kernel
 from rootlasso.solvers.cost import Cost
 from rootlasso.solvers.working_set import WorkingSet
@@ -88,6 +90,10 @@ def descend(
     return vectors[0].copy(), budget
 
 
+def _through_rows(block: Matrix, b: Floats) -> Floats:
+    return block.T @ (block @ b)
+
+
 def _gap(work: WorkingSet, b: Floats, product: Floats, delta: float) -> tuple[float, float]:
     """The objective and the gap as the Gram matrix gives them, with free columns taken to be settled."""
     loss = max(1 - b @ (2 * work.cross - product), 1e-300) ** 0.5
@@ -95,9 +101,8 @@ def _gap(work: WorkingSet, b: Floats, product: Floats, delta: float) -> tuple[fl
     gradient[work.cost.free] = 0
     gain = loss + b @ gradient
     objective = loss + work.cost_of(b, delta)
-    return objective, objective - work.cost.dual_bounds(np.array([gain]), gradient[None], np.array([delta]))[
-        0
-    ]
+    (bound,) = work.cost.dual_bounds(np.array([gain]), gradient[None], np.array([delta]))
+    return objective, objective - bound
 
 
 def solve_by_descent(
@@ -106,10 +111,9 @@ def solve_by_descent(
     """For r = 2 with a residual that is not near zero."""
     design = work.problem.design
     if work.size > (200 if design.is_sparse else min(_LARGEST_GRAM, 2 * design.n_rows)):
-        block = work.block
-        multiply: Callable[[Floats], Floats] = lambda b: block.T @ (block @ b)  # noqa: E731
+        multiply: Callable[[Floats], Floats] = partial(_through_rows, work.block)
     else:
-        multiply = work.gram.dot
+        multiply = work.gram.dot if work.size < 200 else partial(blas.dsymv, 1.0, work.gram.T)
     budget = 400 + 2 * min(work.size, design.n_rows)
     b, used, size = start, 0, work.cost.typical_slope(delta)
     precision = tol * size

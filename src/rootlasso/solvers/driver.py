@@ -13,7 +13,7 @@ from rootlasso.solvers.steps import Step, Steps
 from rootlasso.solvers.working_set import Checked, WorkingSet
 
 _NUMBERS_A_BATCH = 1 << 21  # bounds the residuals held at once
-_LOOSE = 1e-3  # the tolerance on a working set that will probably grow
+_LOOSE = 3e-2  # the tolerance on a working set that will probably grow
 _TINY = 2000  # a problem with fewer numbers is solved to the last digits, since that costs nothing
 _PATIENCE = 3  # a step that has failed at this many deltas running is no longer tried
 
@@ -126,7 +126,7 @@ class Solver:
                 if step is steps[-1] or too_coarse:
                     return work, iterates.points[:1], checked
                 level += 1
-            loose = loose and tol == _LOOSE and work.size > 1.3 * last.work.size
+            loose = loose and work.size > 1.2 * last.work.size and work.r in (1, 2)
 
     def _step_tolerance(self, work: WorkingSet, step: Step, loose: bool) -> float:
         n, d = self._problem.design.n_rows, self._problem.design.n_columns
@@ -134,7 +134,7 @@ class Solver:
             return self._tol
         if n * work.size < _TINY:
             return min(self._tol / 2, 1e-11)
-        passes_are_cheap = n * d < 300 * work.size**2 or work.r != 2
+        passes_are_cheap = n * d < 300 * work.size**2 or work.r == 1
         return (
             _LOOSE
             if loose and passes_are_cheap and not work.is_complete and self._tol < _LOOSE

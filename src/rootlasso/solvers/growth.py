@@ -11,10 +11,10 @@ from rootlasso.solvers.working_set import WorkingSet
 _NEARLY = 0.85  # a column this near to entering joins too, since a further round costs a pass over X
 
 
-def _best(problem: Problem, priorities: Floats, members: Indices, wanted: int, support: int) -> Indices:
-    """A set at most doubles its support, for a poor fit makes far more columns look useful than are."""
+def _best(problem: Problem, priorities: Floats, members: Indices, wanted: int, room: int) -> Indices:
+    """A set grows by about its support at most, for a poor fit makes far more columns look useful than are."""
     d = len(priorities)
-    most = max(support, int(min(max((20 * d) ** 0.5, 32), 200)))
+    most = max(room, int(min(max((20 * d) ** 0.5, 32), 200)))
     count = min(max(min(wanted, most), 10), d - len(members))
     chosen = priorities.argpartition(-count)[-count:]
     if not isinstance(problem.cost, L1Cost) and (last := priorities[chosen[0]]) > 0:
@@ -48,4 +48,6 @@ def grown(work: WorkingSet, point: Floats, gradient: Floats, fall: float, needed
     if not needed and priorities.max() <= threshold:
         return work
     wanted = max(np.count_nonzero(priorities > _NEARLY * threshold), needed * work.size // 10)
-    return work.extended(_best(work.problem, priorities, work.columns, wanted, len(support)))
+    # A set with no zeros left says little of how many columns are missing.
+    room = len(support) * (2 if len(support) > 0.85 * work.size else 1)
+    return work.extended(_best(work.problem, priorities, work.columns, wanted, room))

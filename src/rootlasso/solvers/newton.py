@@ -1,29 +1,87 @@
-"""Proximal Newton for exponents other than 1 and 2, where the loss is smooth."""
+"""Proximal Newton for exponents other than 1 and 2, where the loss is smooth.
+
+Any curvature gives a model whose own dual point meets the penalty's constraint, and so has a gap of second
+order. The curvature may therefore be stale, or come from a sample of the rows, for as long as steps are good.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from rootlasso._arrays import Floats
 from rootlasso.designs.sparse import weighted_gram
-from rootlasso.penalties.lq import lq_norm
 from rootlasso.solvers.active_set import ActiveSet
 from rootlasso.solvers.cost import L1Cost
 from rootlasso.solvers.descent import descend
 from rootlasso.solvers.problem import GAP_FLOOR
 from rootlasso.solvers.working_set import WorkingSet
 
-_MOST_STEPS = 40
+_MOST_STEPS = 50
+_ROWS_A_COLUMN = 150  # enough for a sample's Hessian to be within about 15% of the whole
 # A norm is flat along its own argument. Keeping a little curvature there keeps the model bounded.
 _FLATNESS = 0.999
 
 
-def _minimise_model(
-    work: WorkingSet, hessian: Floats, gradient: Floats, x: Floats, delta: float, tol: float
-) -> Floats:
-    cross = gradient + hessian @ x
+class _Point(NamedTuple):
+    x: Floats
+    residual: Floats
+    dual: Floats
+    loss: float
+    cost: float
+
+    @classmethod
+    def at(cls, work: WorkingSet, x: Floats, residual: Floats, delta: float) -> "_Point":
+        dual = np.abs(residual)
+        largest = float(dual.max()) or 1.0
+        dual *= 1 / largest
+        dual **= work.r - 1
+        np.copysign(dual, residual, out=dual)
+        ratio = (float(dual @ residual) / largest) ** (1 / work.r) or 1.0
+        dual *= ratio ** (1 - work.r)
+        return cls(x, residual, dual, float(dual @ residual), work.cost_of(x, delta))
+
+
+class _Curvature:
+    """The loss's second derivative in the residuals, `diag(weights) - outer(flat, flat)`, on every `skip`-th row."""
+
+    def __init__(
+        self, work: WorkingSet, point: _Point, expected_dual: Floats, progress: float, skip: int
+    ) -> None:
+        r, self.rows, self.is_sampled = work.r, slice(None, None, skip), skip > 1
+        residual = point.residual[self.rows]
+        sizes = np.abs(residual) / point.loss
+        bend: Floats | float = r - 1
+        if r < 2:
+            # Near zero the curvature is unbounded, and holds only for moves smaller than the residual.
+            typical = np.broadcast_to(work.problem.design.row_scales(r), len(work.y))[self.rows]
+            sizes = np.maximum(
+                sizes, typical * (0.2 * progress**0.5 if self.is_sampled else 1e-3 * progress) + 1e-100
+            )
+            if not self.is_sampled:
+                # Where the last model misjudged a row, lean from its tangent towards a bound that always holds.
+                agreement = np.clip(expected_dual * np.sign(residual) * sizes ** (1 - r), -1, 1)
+                bend = 1 - (2 - r) * agreement
+        self.weights = sizes ** (r - 2) * (skip * bend / point.loss)
+        self.flat = self.weights * residual
+        self.flat *= np.sqrt(_FLATNESS / (self.flat @ residual + 1e-300))
+        block = np.array(work.block[self.rows]) if self.is_sampled else work.block
+        side = block.T @ self.flat
+        self.hessian = weighted_gram(block, self.weights) - np.outer(side, side)
+
+    def predicted(self, dual: Floats, change: Floats) -> Floats:
+        """The dual point once the fitted values have changed."""
+        dual, change = dual.copy(), change[self.rows]
+        dual[self.rows] -= self.weights * change - self.flat * (self.flat @ change)
+        return dual
+
+
+def _minimise_model(work: WorkingSet, hessian: Floats, point: _Point, delta: float, tol: float) -> Floats:
+    x = point.x
+    cross = work.block.T @ point.dual + hessian @ x
     if isinstance(work.cost, L1Cost):
-        point = np.empty(len(x))
-        ActiveSet(hessian, cross, work.cost, x, len(work.y), rooted=False).solve(delta, point)
-        return point
+        target = np.empty(len(x))
+        ActiveSet(hessian, cross, work.cost, x, len(work.y), rooted=False).solve(delta, target)
+        return target
     precision = max(tol * work.cost.typical_slope(delta), 1e-15)
     return descend(hessian.dot, cross, work.cost, delta, x, False, precision, 300 + len(x))[0]
 
@@ -31,44 +89,32 @@ def _minimise_model(
 def solve_by_newton(
     work: WorkingSet, delta: float, start: Floats, tol: float
 ) -> tuple[Floats, Floats, bool, int]:
-    A, y, r, x = work.block, work.y, work.r, start
-    residual = y - A @ x
-    loss, cost = lq_norm(residual, r), work.cost_of(x, delta)
-    first_loss, dual, progress = loss, np.zeros(len(y)), 1.0
-    typical = np.broadcast_to(work.problem.design.row_scales(r), len(y)) + 1e-100
+    point = _Point.at(work, start, work.y - work.block @ start if start.any() else work.y, delta)
+    skip = 1 if work.problem.design.is_sparse else max(len(work.y) // (_ROWS_A_COLUMN * work.size), 1)
+    least_loss, dual, progress, curvature = max(1e-6 * point.loss, 1e-10), point.dual, 1.0, None
     for steps in range(1, _MOST_STEPS + 1):
-        if loss < 1e-6 * first_loss or loss < 1e-10:
+        if point.loss < least_loss:
             break
-        sizes = np.abs(residual) / loss + 1e-300
-        powers = sizes ** (r - 1)
-        dual = np.copysign(powers, residual)
-        curvature = powers / sizes
-        if r < 2:
-            # Near zero the curvature is unbounded, and holds only for moves smaller than the residual.
-            np.minimum(curvature, (typical * (0.1 * progress**0.5)) ** (r - 2), out=curvature)
-        curvature *= (r - 1) / loss
-        along = curvature * residual
-        along *= np.sqrt(_FLATNESS / (along @ residual))
-        gradient, flat = (A.T @ np.column_stack([dual, along])).T
-        hessian = weighted_gram(A, curvature) - np.outer(flat, flat)
-        target = _minimise_model(work, hessian, gradient, x, delta, max(0.03 * progress, 0.03 * tol))
-        change, target_cost = A @ (target - x), work.cost_of(target, delta)
-        # The model's own dual point meets the penalty's constraint, so its gap is of second order.
-        expected = float(dual @ change) + cost - target_cost
-        dual -= curvature * change - along * (along @ change)
-
-        length, before = 1.0, loss + cost
-        trial, trial_cost = target, target_cost
-        while (
-            trial_loss := lq_norm(residual - length * change, r)
-        ) + trial_cost > before - 0.2 * length * expected + 1e-15:
-            if (length := length / 2) < 1e-4:
-                return x, dual, False, steps
-            trial = x + length * (target - x)
-            trial_cost = work.cost_of(trial, delta)
-        x, residual, loss, cost = trial, residual - length * change, trial_loss, trial_cost
-        progress = min(max(expected / before, 1e-30), 1.0)
-        if progress < 10 * tol and length == 1:
-            if loss + cost - work.lower_bound(dual, delta) <= tol * (loss + cost) + GAP_FLOOR / 2:
-                return x, dual, True, steps
-    return x, dual, False, steps
+        fresh, curvature = curvature is None, curvature or _Curvature(work, point, dual, progress, skip)
+        target = _minimise_model(work, curvature.hessian, point, delta, 0.03 * max(progress, tol))
+        change, before = work.block @ (target - point.x), point.loss + point.cost
+        trial, length = _Point.at(work, target, point.residual - change, delta), 1.0
+        expected = float(point.dual @ change) + point.cost - trial.cost
+        while length > 1e-4 and not trial.loss + trial.cost <= before - 0.1 * length * expected + 1e-15:
+            length /= 2
+            trial = _Point.at(
+                work, point.x + length * (target - point.x), point.residual - length * change, delta
+            )
+        rate, progress = expected / before / progress, min(max(expected / before, 1e-30), 1.0)
+        dual = curvature.predicted(point.dual, change)
+        if progress < 5 * tol and length == 1:
+            objective = trial.loss + trial.cost
+            if objective - work.lower_bound(dual, delta) <= tol * objective + GAP_FLOOR / 2:
+                return trial.x, dual, True, steps
+        if length > 1e-4:
+            point = trial
+        elif fresh and skip == 1:
+            break
+        if length < 1 or rate > 0.1 or progress > 1e-2:
+            skip, curvature = 1 if fresh and (length < 1 or rate > 0.3) and steps > 1 else skip, None
+    return point.x, dual, False, steps

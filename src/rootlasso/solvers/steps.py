@@ -10,6 +10,7 @@ from rootlasso._arrays import Floats
 from rootlasso.solvers.active_set import ActiveSetStep
 from rootlasso.solvers.cost import L1Cost
 from rootlasso.solvers.descent import solve_by_descent
+from rootlasso.solvers.group_sweeps import solve_by_sweeps, suits_sweeps
 from rootlasso.solvers.lagrangian import LagrangianSolver
 from rootlasso.solvers.least_squares import least_squares
 from rootlasso.solvers.newton import solve_by_newton
@@ -77,6 +78,8 @@ class Steps:
             steps.append(OneAtATime(_by_least_squares, exact=True))
         else:
             pivots = isinstance(cost, L1Cost) and work.size <= _LARGEST_FACTOR
+            if suits_sweeps(work):
+                steps.append(OneAtATime(solve_by_sweeps, batch=4))
             if not pivots or (work.problem.design.is_sparse and work.size > 500):
                 steps.append(OneAtATime(solve_by_descent, batch=4))
             if pivots:
