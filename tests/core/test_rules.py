@@ -39,7 +39,7 @@ def test_cv_errors_are_those_of_separate_fits(keywords, store, cv):
 @pytest.mark.parametrize("model", PRESETS, ids=lambda model: type(model).__name__)
 def test_cv_recovers_data_without_noise(model):
     X = simulate(100, 20)[0]
-    assert clone(model).fit(X, X[:, :4].sum(axis=1)).coef_ == pytest.approx(np.arange(20) < 4, abs=1e-5)
+    assert clone(model).fit(X, X[:, :4].sum(axis=1)).coef_ == pytest.approx([1] * 4 + [0] * 16, abs=1e-5)
 
 
 def test_cv_goes_deep_when_collinear_columns_carry_the_signal():

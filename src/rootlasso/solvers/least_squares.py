@@ -4,9 +4,13 @@ import numpy as np
 
 from rootlasso._arrays import Floats, Matrix
 
+_LARGEST_DENSE = 1 << 18  # numbers; a larger sparse block is solved by iteration
+
 
 def least_squares(block: Matrix, y: Floats) -> Floats:
     """The shortest coefficients that minimise the residual."""
+    if not isinstance(block, np.ndarray) and block.shape[0] * block.shape[1] <= _LARGEST_DENSE:
+        block = block[np.arange(len(y))]
     if isinstance(block, np.ndarray):
         if block.shape[1] == 1:
             return y @ block / (float(block[:, 0] @ block[:, 0]) or 1.0)

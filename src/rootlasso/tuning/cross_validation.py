@@ -7,7 +7,7 @@ import numpy as np
 from rootlasso._arrays import Floats, Indices
 from rootlasso._parallel import parallel_map
 from rootlasso._records import Record, text_table
-from rootlasso.designs.parts import Parts, SummaryParts
+from rootlasso.designs.parts import Parts
 from rootlasso.tuning.folds import Splits
 from rootlasso.tuning.grid import Grid, first_delta
 from rootlasso.tuning.recipe import Fitter
@@ -67,57 +67,69 @@ class _Search:
         self._test_weight, self._r, self._n_jobs = test[usable].sum(), recipe.r, n_jobs
         self.result = CrossValidation(np.empty(0), np.empty(0))
 
-    def evaluate(self, deltas: Floats) -> Floats:
-        """Add these deltas to the result, and return their mean training losses."""
+    def errors_and_losses(self, deltas: Floats) -> tuple[Floats, Floats]:
+        """The out-of-fold errors, with the shift's cost, and the mean training losses."""
         outcomes = parallel_map(_Fold.evaluate, [(fold, deltas) for fold in self._folds], self._n_jobs)
         self._folds = [fold for fold, _ in outcomes]
-        held_out, costs, losses = np.sum([figures for _, figures in outcomes], axis=0)
-        errors = (held_out / self._test_weight) ** (1 / self._r) + costs / len(outcomes)
+        held_out, costs, losses = sum(figures for _, figures in outcomes)  # type: ignore[misc]
+        return (held_out / self._test_weight) ** (1 / self._r) + costs / len(outcomes), losses / len(outcomes)
+
+    def add(self, deltas: Floats) -> Floats:
+        """Make these deltas candidates, and return their training losses."""
+        errors, losses = self.errors_and_losses(deltas)
         tried = np.append(self.result.deltas, deltas)
         order = np.argsort(-tried, kind="stable")
         self.result = CrossValidation(tried[order], np.append(self.result.errors, errors)[order])
-        return losses / len(outcomes)
+        return losses
+
+    def look_closer(self) -> None:
+        """Add deltas on each side of the best, unless the error is flat there."""
+        deltas, errors, best = self.result.deltas, self.result.errors, self.result.best
+        steep = [
+            i
+            for i in (best - 1, best)
+            if 0 <= i < len(deltas) - 1
+            and abs(errors[i] - errors[i + 1]) > 5e-4 * errors[i] + _TIE * errors[0]
+        ]
+        if steep:
+            self.add(np.concatenate([np.linspace(deltas[i], deltas[i + 1], 5)[1:-1] for i in steep]))
 
 
-def cross_validate(whole: Fitter, parts: Parts, splits: Splits, n_jobs: int | None) -> CrossValidation:
-    """Walk down from the empty model until the error has clearly risen, then look closer at the best."""
-    design, recipe, top = whole.design, whole.recipe, first_delta(whole)
-    search, grid = _Search(whole, parts, splits, n_jobs), Grid(top)
-    if top == 0:
-        search.evaluate(np.zeros(1))
-        return search.result
+def _walk(search: _Search, grid: Grid, whole: Fitter, depth: float) -> bool:
+    """Lower delta until the error has clearly risen. Says whether lambda fell `depth` times before that."""
+    design, recipe = whole.design, whole.recipe
     exact = recipe.r == 2 and recipe.penalty.l1_weights(design.n_columns) is not None and not recipe.refit
     # Where a whole path costs next to nothing, no dip in the error can be missed.
     thorough = exact and min(design.n_rows, design.n_columns) <= 150
     count, step = (8 if thorough else 4, 0.15) if exact else (2, 0.3)
-    if thorough and design.effective_rows > 4 * design.n_columns and isinstance(parts, SummaryParts):
-        count = 46
-    while True:
+    if thorough and design.effective_rows > 4 * design.n_columns:
+        count = 50
+    while (left := np.log(depth / grid.fall(0)) if grid.deltas else np.log(depth)) > 0:
         errors = search.result.errors
         flat = len(errors) > 3 and not exact and np.ptp(errors[-3:]) < 1e-3 * errors[-1]
-        left = np.log(_DEEP / grid.fall(0)) / step if grid.deltas else count
-        deltas = grid.upcoming(min(count, int(left) + 1) if left > 0 else 4, 3 * step if flat else step)
-        grid.record(deltas, search.evaluate(deltas))
+        deltas = grid.upcoming(min(count, int(left / step) + 2), 3 * step if flat else step)
+        grid.record(deltas, search.add(deltas))
         errors, best = search.result.errors, search.result.best
         rise, fall = errors[-1] / max(errors[best], 1e-300), grid.fall(best)
-        if grid.interpolates or (
-            not thorough and ((rise > 1.01 and fall > 2) or (rise > 1.1 and fall > 1.5))
-        ):
-            break
-        if grid.fall(0) > _DEEP:
-            # Few rows cannot tell such small deltas apart, so only a clear gain is followed further.
-            earlier = errors[max(len(errors) - round(2 / step), 0)]
-            gaining = earlier > errors[-1] * (1 + 2 / design.effective_rows**0.5)
-            if gaining and grid.fall(0) < _DEEPEST:
-                continue
-            if gaining or (fall < 4 and (recipe.column_drifts.any() or recipe.ball_radius)):
-                search.evaluate(np.zeros(1))
-            break
-    result = search.result
-    for low in (result.best, result.best - 1):
-        if (
-            0 <= low < len(result.deltas) - 1
-            and np.ptp(result.errors[low : low + 2]) > 5e-4 * result.errors[low]
-        ):
-            search.evaluate(np.linspace(result.deltas[low + 1], result.deltas[low], 5)[1:-1])
+        risen = (rise > 1.01 and fall > 2) or (rise > 1.1 and fall > 1.5)
+        if grid.interpolates or (risen and not thorough and depth == _DEEP):
+            return False
+    return True
+
+
+def cross_validate(whole: Fitter, parts: Parts, splits: Splits, n_jobs: int | None) -> CrossValidation:
+    """Walk down from the empty model, then look closer at the best."""
+    design, recipe, top = whole.design, whole.recipe, first_delta(whole)
+    search, grid = _Search(whole, parts, splits, n_jobs), Grid(top)
+    if top == 0:
+        search.add(np.zeros(1))
+    elif _walk(search, grid, whole, _DEEP) and design.effective_rows > design.n_columns:
+        # Few rows cannot tell such small deltas apart, so only a clear gain is followed further.
+        (deepest,), _ = search.errors_and_losses(np.array([top / _DEEPEST]))
+        if deepest * (1 + 2 / design.effective_rows**0.5) < search.result.errors.min():
+            _walk(search, grid, whole, _DEEPEST)
+            search.add(np.zeros(1))
+        elif grid.fall(search.result.best) < 4 and (recipe.column_drifts.any() or recipe.ball_radius):
+            search.add(np.zeros(1))
+    search.look_closer()
     return search.result

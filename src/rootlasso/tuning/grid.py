@@ -13,12 +13,8 @@ def first_delta(fitter: Fitter) -> float:
     top = fitter.delta_max()
     if top < np.inf:
         return top
-    return 100 * float(
-        np.max(
-            fitter.design.spreads
-            / np.maximum(fitter.objective.column_scales, fitter.design.spreads / 100 + 1e-300)
-        )
-    )
+    scales = fitter.objective.column_scales
+    return 100 * float(np.max(fitter.design.spreads[scales > 0] / scales[scales > 0]))
 
 
 class Grid:

@@ -33,7 +33,8 @@ def union_bound(design: Design, n_columns: int, confidence: float) -> float:
 def simulated(problem: Problem, noise: Noise, confidence: float, seed: int) -> float:
     """The margin times a quantile of the least delta at which the noise selects nothing."""
     design, rng = problem.design, np.random.default_rng(seed)
-    draws = max(_DRAWS, min(int(10 / (1 - confidence)), 20 * _DRAWS))
+    draws = _DRAWS * (4 if design.n_rows * design.n_columns <= 100_000 else 1)
+    draws = max(draws, min(int(10 / (1 - confidence)), 20 * _DRAWS))
 
     def needs() -> Iterator[float]:
         size = max((1 << 21) // max(design.n_rows, design.n_columns), 1)
