@@ -34,7 +34,7 @@ def load_table(
         raise click.UsageError(f"--separator must be one plain character, or 'tab', not {separator!r}.")
     hints: Options = {"expected": tuple(expected), "as_text": tuple(filter(None, as_text))}
     with _loading_estimators(path):
-        return read_table(path, ReadOptions(**reading | hints | {"separator": separator}))
+        return read_table(path, replace(ReadOptions(**reading, **hints), separator=separator))
 
 
 @contextmanager

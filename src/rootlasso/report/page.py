@@ -13,8 +13,9 @@ import numpy as np
 import rootlasso
 from rootlasso.guarantees.record import error_name
 from rootlasso.report import plots
-from rootlasso.report.style import INK, number
+from rootlasso.report.style import INK
 from rootlasso.tables.model import TableModel
+from rootlasso.tables.wording import number
 from rootlasso.tables.writing import whole_file
 
 _BARS = 12

@@ -1,6 +1,5 @@
 """The look that all plots share, and how they show users' text."""
 
-import math
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -28,13 +27,6 @@ def label(name: str, length: int = 24) -> str:
     """A long name loses its middle, since its end often holds the level."""
     name = "".join(character if character.isprintable() else "?" for character in name)
     return name if len(name) <= length else f"{name[: length // 2]}\u2026{name[1 - length // 2 :]}"
-
-
-def number(value: float, digits: int = 4) -> str:
-    """Rounded, with no exponent at everyday sizes."""
-    if not 1e-4 <= abs(value) < 1e12:
-        return f"{value:.{digits}g}"
-    return f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
 
 
 def tidy_ticks(*axis_list: Any) -> None:

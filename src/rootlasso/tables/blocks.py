@@ -13,7 +13,7 @@ import polars as pl
 
 from rootlasso._arrays import Indices
 from rootlasso.tables import cells, layout
-from rootlasso.tables.table import counted
+from rootlasso.tables.wording import counted
 
 # Small reads stay in the cache, and large blocks spread the cost of each call to polars.
 READ_CHARACTERS, _READS_A_BLOCK = 1 << 16, 64

@@ -11,9 +11,8 @@ import polars as pl
 from rootlasso.tables import cells, layout
 from rootlasso.tables.blocks import Dialect, padded_frame, read_blocks
 from rootlasso.tables.storage import FrameBuilder
-from rootlasso.tables.table import ReadOptions, Table, counted, header_names, name_key
-
-_SAMPLE_CELLS = 50_000
+from rootlasso.tables.table import ReadOptions, Table, header_names, name_key
+from rootlasso.tables.wording import counted
 
 
 def read_delimited(stream: TextIO, source: str, options: ReadOptions, size: int) -> Table:
@@ -76,7 +75,7 @@ def _merit(head: list[str], separator: str, options: ReadOptions) -> tuple[int, 
 def _dialect(
     header: list[str], body: list[list[str]], source: str, separator: str, options: ReadOptions
 ) -> Dialect:
-    body = [row for row in body if layout.filled(row)][: max(_SAMPLE_CELLS // len(header), 5)]
+    body = [row for row in body if layout.filled(row)][: max(layout.SAMPLE_CELLS // len(header), 5)]
     if _has_row_names(header, body):
         header = ["", *header]
     names = header_names(header, source)

@@ -1,22 +1,26 @@
 """Turns columns of numbers and categories into a matrix, as learnt from the training rows."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-import polars as pl
 
 from rootlasso._arrays import Floats, Indices, Matrix
-from rootlasso.tables.table import counted, listing
+from rootlasso.tables.labels import MISSING, Labels
+from rootlasso.tables.wording import counted, listing
 
 # What fewer rows than this have in common is neither learnt nor saved: it would describe those very rows.
 LEAST_ROWS = 3
 _SPARSE_FROM_CELLS = 4_000_000
-_MISSING, _UNKNOWN = -1, -2
+_UNKNOWN = -2
+_WHOLE_NUMBER = re.compile(r"([0-9]+)([.,]0+)?")
 
-Features = dict[str, pl.Series]
+# Floats, with NaN where missing, for numbers, and Labels for categories.
+Features = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -48,29 +52,29 @@ class CategoryColumn:
     def outputs(self) -> list[str]:
         return [*(f"{self.name}={level}" for level in self.levels), *_flag_name(self)]
 
-    def codes(self, text: pl.Series) -> Indices:
+    def codes(self, labels: Labels) -> Indices:
         """The position of each cell among the levels and then the baseline, or a negative code."""
-        known = pl.Series([*self.levels, self.baseline], dtype=pl.String).drop_nulls()
-        positions = np.arange(len(known))
-        codes = text.replace_strict(known, positions, default=_UNKNOWN).to_numpy().astype(np.intp)
-        codes[text.is_null().to_numpy()] = _MISSING
-        if len(strange := np.flatnonzero(codes == _UNKNOWN)):
-            # One program writes 020 or TRUE where another writes 20.0 or true.
-            spellings = _plain_spelling(known)
-            single = spellings.is_unique()
-            codes[strange] = _plain_spelling(text[strange]).replace_strict(
-                spellings.filter(single), positions[single.to_numpy()], default=_UNKNOWN
-            )
-        return codes
+        known = [*self.levels, *filter(None, [self.baseline])]
+        exact = {level: code for code, level in enumerate(known)}
+        loose: dict[str, int] = {}
+        for code, spelling in enumerate(map(_plain_spelling, known)):
+            loose[spelling] = _UNKNOWN if spelling in loose else code
+        codes = [
+            exact[label] if label in exact else loose.get(_plain_spelling(label), _UNKNOWN)
+            for label in labels.distinct
+        ]
+        return np.array([*codes, MISSING])[labels.codes]
 
 
 def _flag_name(column: NumberColumn | CategoryColumn) -> list[str]:
     return [f"{column.name} (missing)"] if column.flagged else []
 
 
-def _plain_spelling(text: pl.Series) -> pl.Series:
-    plain = text.str.replace(r"^0*([0-9]+?)([.,]0+)?$", "$1")
-    return plain.str.replace("(?i)^true$", "true").str.replace("(?i)^false$", "false")
+def _plain_spelling(label: str) -> str:
+    """One program writes 020 or TRUE where another writes 20.0 or true."""
+    if whole := _WHOLE_NUMBER.fullmatch(label):
+        return whole[1].lstrip("0") or "0"
+    return label.lower() if label.lower() in ("true", "false") else label
 
 
 @dataclass(frozen=True)
@@ -91,12 +95,13 @@ class Encoding:
 
         Without an intercept to stand for it, no level can be a baseline.
         """
-        weights = weights if weights is None or rows is None else weights[rows]
+        part = slice(None) if rows is None else rows
+        weights = None if weights is None else weights[part]
         learnt = [
-            _learn_number(name, values, weights)
-            if values.dtype == pl.Float64
-            else _learn_category(name, values, baselines)
-            for name, values in _taken(features, rows)
+            _learn_category(name, values[part], baselines)
+            if isinstance(values, Labels)
+            else _learn_number(name, values[part], weights)
+            for name, values in features.items()
         ]
         return cls(tuple(column for column in learnt if column is not None))
 
@@ -142,20 +147,16 @@ class Encoding:
     ) -> Iterator[tuple[slice | Indices, int | Indices, Floats | float]]:
         """The rows, columns and values of all that is not zero."""
         start = 0
-        used = {column.name: features[column.name] for column in self.columns}
-        for column, (_, values) in zip(self.columns, _taken(used, rows), strict=True):
+        for column in self.columns:
+            # Rows are taken a column at a time, so that a fold never holds a second copy of the table.
+            values = features[column.name][slice(None) if rows is None else rows]
             if isinstance(column, NumberColumn):
-                numbers = values.to_numpy()
-                missing = np.isnan(numbers)
-                yield (
-                    slice(None),
-                    start,
-                    np.where(missing, column.fill, numbers) if missing.any() else numbers,
-                )
+                missing = np.isnan(values)
+                yield slice(None), start, np.where(missing, column.fill, values) if missing.any() else values
                 start += 1
             else:
                 codes = column.codes(values)
-                missing = codes == _MISSING
+                missing = codes == MISSING
                 marked = np.flatnonzero((codes >= 0) & (codes < len(column.levels)))
                 yield marked, start + codes[marked], 1.0
                 start += len(column.levels)
@@ -210,11 +211,11 @@ class Encoding:
         for column in self.columns:
             values = features[column.name]
             if isinstance(column, NumberColumn):
-                gaps[column.name] = len(values) - _present(values)
+                gaps[column.name] = int(np.isnan(values).sum())
             else:
                 codes = column.codes(values)
                 strange[column.name] = np.isin(
-                    codes, [_UNKNOWN] if column.flagged else [_UNKNOWN, _MISSING]
+                    codes, [_UNKNOWN] if column.flagged else [_UNKNOWN, MISSING]
                 ).sum()
         if gaps.total():
             filled = counted(gaps.total(), "missing number")
@@ -227,43 +228,30 @@ class Encoding:
         return tuple(notes)
 
 
-def _why_unused(values: pl.Series) -> str:
-    if _present(values) < LEAST_ROWS:
+def _why_unused(values: Floats | Labels) -> str:
+    if not isinstance(values, Labels) or values.counts().sum() < LEAST_ROWS:
         return "empty or nearly so"
-    return "the same text in every row" if values.n_unique() == 1 else "text unique to each row, or nearly so"
+    return (
+        "the same text in every row" if np.ptp(values.codes) == 0 else "text unique to each row, or nearly so"
+    )
 
 
-def _taken(features: Features, rows: Indices | None) -> Iterator[tuple[str, pl.Series]]:
-    """A column at a time, so that a fold never holds a second copy of the table."""
-    positions = None if rows is None else pl.Series(rows, dtype=pl.get_index_type())
-    for name, values in features.items():
-        yield name, values if positions is None else values.gather(positions)
+def _learn_number(name: str, values: Floats, weights: Floats | None) -> NumberColumn | None:
+    if flagged := bool((missing := np.isnan(values)).any()):
+        values, weights = values[~missing], None if weights is None else weights[~missing]
+        if len(values) < LEAST_ROWS:
+            return None
+    return NumberColumn(name, float(np.average(values, weights=weights)), flagged)
 
 
-def _present(values: pl.Series) -> int:
-    return values.count() - (int(values.is_nan().sum()) if values.dtype == pl.Float64 else 0)
-
-
-def _learn_number(name: str, values: pl.Series, weights: Floats | None) -> NumberColumn | None:
-    mean = values.mean()
-    if weights is None and not values.has_nulls() and mean == mean:
-        return NumberColumn(name, float(mean), flagged=False)  # type: ignore[arg-type]
-    numbers = values.to_numpy()
-    present = ~np.isnan(numbers)
-    if present.sum() < min(LEAST_ROWS, len(numbers)):
-        return None
-    fill = np.average(numbers[present], weights=None if weights is None else weights[present])
-    return NumberColumn(name, float(fill), flagged=not present.all())
-
-
-def _learn_category(name: str, text: pl.Series, baselines: bool) -> CategoryColumn | None:
-    counts = text.drop_nulls().alias("level").value_counts().sort("level")
-    common = counts.filter(pl.col("count") >= LEAST_ROWS)
+def _learn_category(name: str, labels: Labels, baselines: bool) -> CategoryColumn | None:
+    counts = labels.counts()
+    common, n_seen, n_filled = np.flatnonzero(counts >= LEAST_ROWS), np.count_nonzero(counts), counts.sum()
     # Names and free text repeat now and then, but that makes them no categories.
-    if common.is_empty() or (2 * counts.height > text.count() and 5 * common["count"].sum() < text.count()):
+    if not len(common) or (2 * n_seen > n_filled and 5 * counts[common].sum() < n_filled):
         return None
-    levels, baseline = common["level"].to_list(), None
-    if baselines and common.height == counts.height <= 2:  # A second column would only mirror the first.
-        baseline = levels.pop(common["count"].to_numpy().argmax())
-    column = CategoryColumn(name, tuple(levels), baseline, flagged=text.has_nulls())
+    levels, baseline = [labels.distinct[code] for code in common], None
+    if baselines and len(common) == n_seen <= 2:  # A second column would only mirror the first.
+        baseline = levels.pop(counts[common].argmax())
+    column = CategoryColumn(name, tuple(levels), baseline, flagged=bool(n_filled < len(labels.codes)))
     return column if column.outputs else None

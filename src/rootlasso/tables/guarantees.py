@@ -18,7 +18,8 @@ from rootlasso.tables.by_name import ByName
 from rootlasso.tables.encoding import Encoding
 from rootlasso.tables.model import EncodedRows, TableModel
 from rootlasso.tables.roles import Roles, later_sample, training_sample
-from rootlasso.tables.table import Table, as_table, listing
+from rootlasso.tables.table import Table, as_table
+from rootlasso.tables.wording import listing
 
 if TYPE_CHECKING:
     from rootlasso.guarantees.distance_results import ShiftDistance
@@ -46,9 +47,7 @@ def hostile_table(model: TableModel, data: Any, shift: AnyShift | None = None) -
     moved = {encoding.names[j]: j for j in np.flatnonzero(moves)}
     # No cell of a table stands for part of a level, or for a number that is missing and yet has moved.
     awkward = [
-        name
-        for name in moved
-        if not encoding.is_number.get(name) or np.isnan(sample.features[name].to_numpy()).any()
+        name for name in moved if not encoding.is_number.get(name) or np.isnan(sample.features[name]).any()
     ]
     outcome = pl.Series(table.find(model.roles.target), worst.y)
     if awkward:
@@ -64,7 +63,7 @@ def hostile_table(model: TableModel, data: Any, shift: AnyShift | None = None) -
     columns = {column.name: column for column in table.without(model.missing).frame[sample.rows]}
     numbers = {name: sample.features[name] for name, is_number in encoding.is_number.items() if is_number}
     numbers |= _frame(worst.X[:, list(moved.values())], list(moved)).to_dict() if moved else {}
-    columns |= {table.find(name): values.fill_nan(None) for name, values in numbers.items()}
+    columns |= {table.find(name): pl.Series(values, nan_to_null=True) for name, values in numbers.items()}
     return HostileTable(worst, pl.DataFrame(columns | {outcome.name: outcome}), False, rows.notes)
 
 

@@ -9,9 +9,10 @@ import polars as pl
 
 from rootlasso._arrays import Floats
 from rootlasso.tables import cells
-from rootlasso.tables.table import ReadOptions, Table, counted, name_key
+from rootlasso.tables.table import ReadOptions, Table, name_key
+from rootlasso.tables.wording import counted
 
-HEAD_ROWS = 100
+HEAD_ROWS, SAMPLE_CELLS = 100, 30_000
 _TOTAL = re.compile(r"((grand|sub) ?)?totals?:?|sum(me)?:?|gesamt(summe)?:?", re.IGNORECASE)
 
 
@@ -25,6 +26,7 @@ def expected_hits(row: Sequence[str], options: ReadOptions) -> int:
 
 def header_position(rows: Sequence[Sequence[str]], options: ReadOptions) -> int:
     """The row with most of the expected names, or else the first that is about as full as any."""
+    rows = rows[: max(SAMPLE_CELLS // max(1, *map(len, rows)), 12)]
     counts = [filled(row) for row in rows]
     enough = max(0.75 * max(counts) - 0.5, min(max(counts), 2))
     return max(range(len(rows)), key=lambda i: (expected_hits(rows[i], options), counts[i] >= enough, -i))

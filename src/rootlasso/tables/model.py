@@ -18,7 +18,8 @@ from rootlasso.tables.by_name import ByName
 from rootlasso.tables.encoding import Encoding
 from rootlasso.tables.roles import Roles, Sample, later_sample, names_of, read_features, training_sample
 from rootlasso.tables.storage import shared_matrix
-from rootlasso.tables.table import Table, as_table, counted
+from rootlasso.tables.table import Table, as_table
+from rootlasso.tables.wording import counted, number
 
 _COLUMNS_SHOWN = 30
 
@@ -205,11 +206,11 @@ class TableModel(Record):
         coef, names = self.estimator_.coef_, self.encoding_.names
         effects = coef * self.estimator_.column_spreads_
         order = [j for j in np.argsort(-np.abs(effects), kind="stable") if coef[j]]
-        lines = [[names[j], f"{coef[j]:.6g}", f"{effects[j]:.4g}"] for j in order[:_COLUMNS_SHOWN]]
+        lines = [[names[j], number(coef[j], 6), number(effects[j])] for j in order[:_COLUMNS_SHOWN]]
         if len(order) > _COLUMNS_SHOWN:
             lines.append([f"... and {len(order) - _COLUMNS_SHOWN:,} smaller", "", ""])
-        lines.append(["(intercept)", f"{self.estimator_.intercept_:.6g}", ""])
-        table = text_table(["column", "coefficient", "per std. dev."], lines)
+        lines.append(["(intercept)", number(self.estimator_.intercept_, 6), ""])
+        table = text_table(["column", "coefficient", "effect of 1 sd"], lines)
         parts = [self.headline, table, str(self.certificate_), "\n".join(self.notes_)]
         return "\n\n".join(filter(None, parts))
 

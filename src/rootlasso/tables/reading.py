@@ -19,7 +19,8 @@ import polars as pl
 
 from rootlasso.tables import layout
 from rootlasso.tables.delimited import read_delimited
-from rootlasso.tables.table import ReadOptions, Table, as_table, listing
+from rootlasso.tables.table import ReadOptions, Table, as_table
+from rootlasso.tables.wording import listing
 
 _COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ\0": lzma.open}
 _DAMAGE = (EOFError, csv.Error, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile, zlib.error)

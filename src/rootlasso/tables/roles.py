@@ -1,6 +1,7 @@
 """Decides what each column of a table is for, and whether it holds numbers or categories."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 
@@ -9,7 +10,10 @@ import polars as pl
 
 from rootlasso._arrays import Floats, Indices, Mask
 from rootlasso.tables import cells, layout
-from rootlasso.tables.table import Table, counted, is_boolean, listing
+from rootlasso.tables.encoding import Features
+from rootlasso.tables.labels import MISSING, Labels
+from rootlasso.tables.table import Table, is_boolean
+from rootlasso.tables.wording import counted, listing
 
 _UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__|\.\.\.1")
 _MONTH = r"\p{L}{3,9}\.?"
@@ -61,12 +65,11 @@ class Sample:
     """The rows of a table that have an outcome and some weight.
 
     Attributes:
-        features: Floats with NaN or null where missing, and tidy text for categories.
         rows: The position of each row in the table.
         storage: The table's own, in which the features may lie.
     """
 
-    features: dict[str, pl.Series]
+    features: Features
     y: Floats
     weights: Floats | None
     clusters: Indices | None
@@ -80,27 +83,19 @@ def training_sample(table: Table, roles: Roles) -> Sample:
     sample = _outcomes(table, roles)
     wanted = _mask(sample.rows, table.frame.height)
     spoken_for = {roles.weight, roles.cluster, *roles.drop}.difference(roles.keep) | {roles.target}
-    keep = set(roles.keep or table.columns) - spoken_for
-    insisted = {*roles.keep, *roles.numbers}
+    candidates = set(roles.keep or table.columns) - spoken_for
+    declared = {*roles.keep, *roles.numbers, *roles.categories}
     left_out: dict[str, list[str]] = {}
     notes = list(sample.notes)
-    for name in filter(keep.__contains__, table.columns):
-        if name in roles.categories:
-            kind = "category"
-        elif name in roles.numbers:
-            kind = "number"
+    for name in filter(candidates.__contains__, table.columns):
+        if name in roles.categories or name in roles.numbers:
+            values = _feature(table, name, name in roles.numbers, wanted)
         else:
-            kind = _kind(table, name, wanted)
-        if kind == "dates" and name in insisted:
-            kind = "category"
-        if kind == "dates":
-            left_out.setdefault("dates (use --category to keep them)", []).append(name)
+            values = _feature_by_content(table, name, wanted)
+        if name not in declared and (reason := _why_no_feature(name, values)):
+            left_out.setdefault(reason, []).append(name)
             continue
-        values = _feature(table, name, kind == "number", wanted)
-        if name not in insisted and _UNNAMED.fullmatch(name) and _numbers_rows(values):
-            left_out.setdefault("unnamed row numbers", []).append(name)
-            continue
-        if name not in insisted and kind == "number" and _counts_up(values):
+        if name not in declared and _counts_up(values):
             notes.append(f"{name!r} counts the rows and is used as a feature. Drop it if it is only a label.")
         sample.features[name] = values
     notes += [f"Left out as {reason}: {listing(names)}." for reason, names in left_out.items()]
@@ -114,9 +109,7 @@ def later_sample(table: Table, roles: Roles, is_number: dict[str, bool]) -> Samp
     return sample
 
 
-def read_features(
-    table: Table, is_number: dict[str, bool], wanted: Mask | None = None
-) -> dict[str, pl.Series]:
+def read_features(table: Table, is_number: dict[str, bool], wanted: Mask | None = None) -> Features:
     return {name: _feature(table, table.find(name), number, wanted) for name, number in is_number.items()}
 
 
@@ -128,13 +121,9 @@ def _mask(rows: Indices, n_rows: int) -> Mask | None:
     return mask
 
 
-def _feature(table: Table, name: str, is_number: bool, wanted: Mask | None) -> pl.Series:
-    column = table.columns[name]
-    if not is_number:
-        column = table.text(name)
-    elif column.dtype != pl.Float64 or column.is_infinite().any():  # Else share the table's memory.
-        column = pl.Series(table.numbers(name, wanted, _ADVICE))
-    return column if wanted is None else column.filter(wanted)
+def _feature(table: Table, name: str, is_number: bool, wanted: Mask | None) -> Floats | Labels:
+    values = table.numbers(name, wanted, _ADVICE) if is_number else table.labels(name)
+    return values if wanted is None else values[wanted]
 
 
 def _outcomes(table: Table, roles: Roles) -> Sample:
@@ -164,9 +153,9 @@ def _outcomes(table: Table, roles: Roles) -> Sample:
     clusters = None
     if roles.cluster is not None:
         name = table.find(roles.cluster)
-        labels = table.text(name)
-        table.refuse(name, labels.is_null().to_numpy(), wanted, "but each row needs a cluster.")
-        clusters = labels.filter(wanted).rank("dense").to_numpy().astype(np.intp) - 1
+        codes = table.labels(name).codes
+        table.refuse(name, codes == MISSING, wanted, "but each row needs a cluster.")
+        clusters = codes[wanted]
     return Sample({}, y[wanted], weights, clusters, np.flatnonzero(wanted), tuple(notes), table.storage)
 
 
@@ -182,47 +171,49 @@ def _filled_rows(frame: pl.DataFrame) -> int:
     return int(filled.sum())
 
 
-def _kind(table: Table, name: str, wanted: Mask | None) -> str:
-    """One of "number", "category" and "dates". Numbers with stray words count as numbers, and fail later."""
+def _feature_by_content(table: Table, name: str, wanted: Mask | None) -> Floats | Labels:
+    """Numbers with stray words among them count as numbers, and so are refused."""
     dtype = table.columns[name].dtype
-    if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
-        return "number"
-    if dtype.is_temporal():
-        return "dates"
-    if dtype in (pl.Categorical, pl.Enum):
-        return "category"
-    text = table.text(name)
-    counts = (text if wanted is None else text.filter(wanted)).drop_nulls().alias("text").value_counts()
-    distinct, rows = counts["text"], counts["count"]
-    numeric = cells.is_number(distinct)
-    if (
-        is_boolean(distinct)
-        or 2 * rows.filter(numeric).sum() >= rows.sum()
-        or 2 * numeric.sum() > len(numeric)
-    ):
-        return "number"
-    if 2 * rows.filter(distinct.str.contains(_DATE)).sum() > rows.sum():
-        return "dates"
-    units = distinct.str.extract(_WITH_UNIT).drop_nulls()
-    if len(distinct) > 12 and len(units) and units.unique_counts().max() >= 0.9 * len(distinct):  # type: ignore[operator]
-        row = int(text.str.contains(_WITH_UNIT).arg_max() or 0)
+    values = _feature(table, name, dtype.is_numeric() or dtype in (pl.Boolean, pl.Null), wanted)
+    if not isinstance(values, Labels) or dtype != pl.String:
+        return values
+    distinct, counts = _seen(values)
+    if is_boolean(distinct):
+        return _feature(table, name, True, wanted)
+    if not distinct.str.contains("[0-9]").any():
+        return values
+    numeric = cells.is_number(distinct).to_numpy()
+    if 2 * counts[numeric].sum() >= counts.sum() or numeric.mean() > 0.5:
+        return _feature(table, name, True, wanted)
+    units = Counter(distinct.str.extract(_WITH_UNIT).drop_nulls())
+    if len(distinct) > 12 and max(units.values(), default=0) >= 0.9 * len(distinct):
+        row = int(table.text(name).str.contains(_WITH_UNIT).arg_max() or 0)
         raise table.complaint(name, row, f"a number with a unit. Take the units out of the cells{_ADVICE}.")
-    return "category"
+    return values
 
 
-def _numbers_rows(values: pl.Series) -> bool:
-    """Row numbers stay whole when rows are sorted, dropped or stacked, and come in great variety."""
-    if values.dtype != pl.Float64:
-        return False
-    whole = (values == values.floor()).all(ignore_nulls=False) and not values.is_nan().any()
-    return bool(whole) and 4 * values.n_unique() > len(values)
+def _seen(labels: Labels) -> tuple[pl.Series, Indices]:
+    """The labels that some row has, and how many rows have each."""
+    counts = labels.counts()
+    return pl.Series(labels.distinct, dtype=pl.String).filter(counts > 0), counts[counts > 0]
 
 
-def _counts_up(values: pl.Series) -> bool:
-    first = values[0]
-    return (
-        len(values) >= 20 and first in (0, 1) and values[-1] == first + len(values) - 1 and values.is_sorted()
+def _why_no_feature(name: str, values: Floats | Labels) -> str | None:
+    if isinstance(values, Labels):
+        distinct, counts = _seen(values)
+        is_dates = 2 * counts[distinct.str.contains(_DATE).to_numpy()].sum() > counts.sum()
+        return "dates (use --category to keep them)" if is_dates else None
+    # Row numbers stay whole and varied when rows are sorted, dropped or stacked.
+    is_index = (
+        _UNNAMED.fullmatch(name) and (values % 1 == 0).all() and 4 * len(np.unique(values)) > len(values)
     )
+    return "unnamed row numbers" if is_index else None
+
+
+def _counts_up(values: Floats | Labels) -> bool:
+    if isinstance(values, Labels) or len(values) < 20 or values[0] not in (0, 1):
+        return False
+    return bool((np.diff(values) == 1).all())
 
 
 def names_of(value: str | Sequence[str], argument: str) -> tuple[str, ...]:

@@ -53,12 +53,13 @@ def _series(values: Floats) -> pl.Series:
     return pl.Series(values, nan_to_null=bool(np.isnan(values).any()))
 
 
-def shared_matrix(storage: Floats | None, columns: Sequence[pl.Series]) -> Floats | None:
+def shared_matrix(storage: Floats | None, columns: Sequence[Floats]) -> Floats | None:
     """The part of `storage` that these columns are, if they are whole neighbouring columns of it."""
-    if storage is None or any(column.has_nulls() or len(column) != len(storage) for column in columns):
+    if storage is None or len(columns[0]) != len(storage):
         return None
     places = {storage[:, j].ctypes.data: j for j in range(storage.shape[1])}
-    found = [places.get(column.to_numpy().ctypes.data, -2) for column in columns]
+    found = [places.get(column.ctypes.data, -1) for column in columns]
     if found[0] < 0 or found != list(range(found[0], found[0] + len(columns))):
         return None
-    return storage[:, found[0] : found[0] + len(columns)]
+    matrix = storage[:, found[0] : found[0] + len(columns)]
+    return None if np.isnan(matrix.sum()) else matrix

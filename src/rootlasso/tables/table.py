@@ -1,7 +1,7 @@
 """A table of named columns that can say where each cell came from."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -12,6 +12,8 @@ import polars as pl
 
 from rootlasso._arrays import Floats, Indices, Mask
 from rootlasso.tables import cells
+from rootlasso.tables.labels import Labels
+from rootlasso.tables.wording import listing
 
 
 @dataclass(frozen=True)
@@ -71,18 +73,24 @@ class Table:
         shown = "nothing" if cell is None else repr(cell)[:60]
         return ValueError(f"Column {name!r} of {self.source} has {shown} in {self.place(row)}, {reason}")
 
-    def text(self, name: str) -> pl.Series:
+    def _as_text(self, name: str) -> pl.Series:
         column = self.columns[name]
         if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object, pl.Duration):
             raise ValueError(f"Column {name!r} holds {column.dtype}, not numbers or text. Drop it (--drop).")
-        return cells.tidy(cells.to_text(column, self.decimal))
+        return cells.to_text(column, self.decimal)
+
+    def text(self, name: str) -> pl.Series:
+        return cells.tidy(self._as_text(name))
+
+    def labels(self, name: str) -> Labels:
+        return Labels.of(self._as_text(name))
 
     def numbers(self, name: str, wanted: Mask | None = None, advice: str = "") -> Floats:
         """A column as floats, with NaN where missing. Any other cell in a wanted row is an error."""
         column = self.columns[name]
         if not (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)):
             column = self._parse(name, wanted, advice)
-        values = column.cast(pl.Float64).to_numpy()
+        values = (column if column.dtype == pl.Float64 else column.cast(pl.Float64)).to_numpy()
         self.refuse(name, np.isinf(values), wanted, "which is not finite. Correct or empty the cell.")
         return values
 
@@ -146,15 +154,6 @@ def find_name(name: str, names: Collection[str], what: str) -> str:
     if near := get_close_matches(key, by_key, n=1):
         raise ValueError(f"{name!r} is not {what}. Did you mean {by_key[near[0]]!r}?")
     raise ValueError(f"{name!r} is not {what}. There are: {listing(names)}.")
-
-
-def listing(names: Iterable[str], limit: int = 8) -> str:
-    shown = [repr(name if len(name) <= 60 else name[:57] + "...") for name in names]
-    return ", ".join(shown[:limit]) + (f" and {len(shown) - limit:,} more" if len(shown) > limit else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def header_names(header: list[str], source: str) -> list[str]:

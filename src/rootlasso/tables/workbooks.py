@@ -7,7 +7,8 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported
 
 from rootlasso.tables import cells, layout
-from rootlasso.tables.table import ReadOptions, Table, cell_text, find_name, header_names, listing
+from rootlasso.tables.table import ReadOptions, Table, cell_text, find_name, header_names
+from rootlasso.tables.wording import listing
 
 
 def read_workbook(file: BinaryIO, source: str, options: ReadOptions) -> Table:
