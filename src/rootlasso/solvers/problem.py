@@ -14,7 +14,7 @@ from rootlasso.solvers.least_squares import least_squares
 from rootlasso.solvers.objective import Objective
 
 # No gap smaller than this share of the outcome's spread can be told from rounding.
-GAP_FLOOR = 1e-13
+GAP_FLOOR = 1e-12
 
 
 def row_norms(rows: Floats, q: float) -> Floats:

@@ -1,14 +1,18 @@
 """Splits of the rows, as choices among disjoint parts, so that work on a part is shared by all splits."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from rootlasso._arrays import Indices
+from rootlasso._arrays import Floats, Indices
+from rootlasso._jit import kernel
 from rootlasso.designs import RowDesign
+
+# A shuffle makes folds of equal size, but must be held whole. Beyond this many rows, chance evens them out.
+MOST_SHUFFLED = 100_000
 
 
 @dataclass(frozen=True)
@@ -31,24 +35,66 @@ class Splits:
         return Splits(self.train * counts, self.test * counts)
 
 
+@kernel
+def _scramble(positions: Indices, start: np.uint64, out: Floats) -> None:
+    for i in range(len(positions)):
+        bits = start + np.uint64(positions[i]) * np.uint64(0x9E3779B97F4A7C15)
+        bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        out[i] = np.int64(bits >> np.uint64(11)) * 2.0**-53
+
+
+def uniform_draws(positions: Indices, seed: int) -> Floats:
+    """A number in [0, 1) for each position, whichever others are asked for: the SplitMix64 generator."""
+    draws = np.empty(len(positions))
+    _scramble(positions, np.random.SeedSequence(seed).generate_state(1, np.uint64)[0], draws)
+    return draws
+
+
+@dataclass(frozen=True)
+class Folding:
+    """Deals rows into folds by position alone, so that any chunk of them can be dealt by itself.
+
+    `n_rows` rows are shuffled as by scikit-learn's `KFold`. Without it, each row draws its own fold.
+    """
+
+    count: int
+    seed: int
+    n_rows: int | None = None
+
+    @classmethod
+    def of(cls, count: int, seed: int, n_rows: int) -> "Folding":
+        return cls(count, seed) if n_rows > MOST_SHUFFLED else cls(min(count, n_rows), seed, n_rows)
+
+    def nested(self) -> "Folding":
+        """For tuning within the folds of another folding, which these must not repeat."""
+        return replace(self, seed=(self.seed + 7919) % 2**32)
+
+    def labels(self, positions: Indices) -> Indices:
+        kind = np.min_scalar_type(self.count)
+        if self.n_rows is None:
+            return (uniform_draws(positions, self.seed) * self.count).astype(kind)
+        sizes = self.n_rows // self.count + (np.arange(self.count) < self.n_rows % self.count)
+        folds = np.empty(self.n_rows, dtype=kind)
+        order = np.random.RandomState(self.seed).permutation(self.n_rows)
+        folds[order] = np.arange(self.count, dtype=kind).repeat(sizes)
+        return folds[positions]
+
+
 def shuffled_folds(
     design: RowDesign, count: int, clusters: Indices | None, seed: int
 ) -> tuple[Indices, Splits]:
     """Each row's part. Clusters stay whole, and rows without weight change nothing."""
     rows = slice(None) if design.weights is None else np.flatnonzero(design.weights)
-    if clusters is not None:
+    if clusters is None:
+        units = np.arange(len(design.y[rows]))
+    else:
         units = np.unique(clusters[rows], return_inverse=True)[1]
-    n_units = len(design.y[rows]) if clusters is None else int(units.max()) + 1
-    count = min(count, n_units)
-    sizes = n_units // count + (np.arange(count) < n_units % count)
-    folds = np.empty(n_units, dtype=np.min_scalar_type(count))
-    # The same folds as scikit-learn's KFold with this seed.
-    folds[np.random.RandomState(seed).permutation(n_units)] = np.arange(count, dtype=folds.dtype).repeat(
-        sizes
-    )
+    folding = Folding.of(count, seed, int(units.max()) + 1)
+    folds = folding.labels(units)
     labels = np.zeros(design.n_rows, dtype=folds.dtype)
-    labels[rows] = folds if clusters is None else folds[units]
-    return labels, Splits.leaving_one_out(count)
+    labels[rows] = folds
+    return labels, Splits.leaving_one_out(folding.count)
 
 
 def _refined(labels: Indices, finer: Indices) -> tuple[Indices, Indices, Indices]:
