@@ -51,7 +51,7 @@ def test_fit_gives_what_the_library_gives(shell, flags, settings):
 def test_the_papers_radii_are_within_reach_and_explain_an_empty_model(shell):
     assert options.RADII == RADIUS_NAMES
     result = shell.ok("fit old.csv -t price --delta bounded --method bounded --diameter 30 --json")
-    assert "Every coefficient is zero" in result.stderr
+    assert result.stderr.count("Every coefficient is zero") == 1
     assert json.loads(result.stdout)["standing"] == "theorem"
 
 

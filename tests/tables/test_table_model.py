@@ -198,6 +198,14 @@ def test_models_with_different_columns_and_fills_compare_by_their_own_errors(hou
         compare_models(first, second, houses(seed=2))
 
 
+def test_a_column_as_a_number_compares_with_the_same_as_a_category(houses):
+    old, fresh = (t.assign(noise=t["noise"].round()) for t in (houses(), houses(seed=1)))
+    first, second = fitted(old), fitted(old, categories=["noise"])
+    result, _ = compare_models(first, second, fresh, 0.1)
+    assert result.errors == pytest.approx((rmse(first, fresh), rmse(second, fresh)))
+    assert result.shift_costs[1] == pytest.approx(second.certificate_.sensitivity.cost(0.1))
+
+
 def test_distance_names_the_column_that_moved(houses):
     old = houses().assign(flat=1.0)
     new = old.assign(noise=old["noise"] + 2 * old["noise"].std(ddof=0))

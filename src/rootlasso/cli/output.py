@@ -52,7 +52,10 @@ def working() -> Iterator[Callable[[str], None]]:
         caught = stack.enter_context(warnings.catch_warnings(record=True))
         warnings.simplefilter("default", UserWarning)
         yield stack.enter_context(_spinner()) if sys.stderr.isatty() else lambda step: None
-    remark(dict.fromkeys(f"Warning: {warning.message}" for warning in caught))
+    first: dict[str, str] = {}
+    for warning in caught:  # Each fold repeats a warning, with other figures.
+        first.setdefault(re.sub(r"[\d.,e+-]", "", str(warning.message)), f"Warning: {warning.message}")
+    remark(first.values())
 
 
 @contextmanager

@@ -139,7 +139,7 @@ def stress(
         shift = _shift_for(model, sets["shifts"])
         if shift is None and not model.matrix_shift(None):
             raise click.UsageError("The model has no shift of its own. Give one, such as --shift 0.1.")
-        table = table_for_models(file, sets["reading"], step, model)
+        table = table_for_models(file, sets["reading"], step, model, as_text=model.roles.drop)
         step("Finding the worst case")
         hostile = hostile_table(model, table, shift)
         _write_table(hostile.frame, out)

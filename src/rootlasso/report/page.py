@@ -21,7 +21,7 @@ from rootlasso.tables.writing import whole_file
 _BARS = 12
 _MOST_ROWS = 1000
 # A figure is as wide as a phone, so that its text is never scaled down.
-_WIDTH = 4.6
+_WIDTH = 4.3
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "rootlasso",

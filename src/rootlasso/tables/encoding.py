@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -184,21 +184,17 @@ class Encoding:
         return np.array(restated), intercept
 
     def merged(self, other: "Encoding") -> "Encoding":
-        """An encoding in which models of either one can be restated."""
+        """An encoding in which models of either one can be restated. Shared columns must be of one kind."""
         columns = {column.name: column for column in self.columns}
         for column in other.columns:
             twin = columns.setdefault(column.name, column)
             if twin == column:
                 continue
-            if isinstance(twin, NumberColumn) and isinstance(column, NumberColumn):
-                columns[column.name] = NumberColumn(column.name, twin.fill, flagged=True)
-            elif isinstance(twin, CategoryColumn) and isinstance(column, CategoryColumn):
-                levels = tuple(sorted({*twin.levels, *column.levels}))
-                columns[column.name] = CategoryColumn(
-                    column.name, levels, None, twin.flagged or column.flagged
-                )
-            else:
-                raise ValueError(f"One model takes {column.name!r} as a number, the other as a category.")
+            if isinstance(twin, CategoryColumn) and isinstance(column, CategoryColumn):
+                levels, flagged = sorted({*twin.levels, *column.levels}), twin.flagged or column.flagged
+                columns[column.name] = CategoryColumn(column.name, tuple(levels), None, flagged)
+            else:  # The flag takes up the difference between the two fills.
+                columns[column.name] = replace(twin, flagged=True)
         return Encoding(tuple(columns.values()))
 
     def notes(self, features: Features) -> tuple[str, ...]:

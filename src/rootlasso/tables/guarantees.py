@@ -14,10 +14,11 @@ from rootlasso.guarantees.ranking import Comparison, compare
 from rootlasso.guarantees.sensitivity import AnyShift
 from rootlasso.guarantees.training_rows import find_fresh_rows
 from rootlasso.guarantees.worst_case import WorstCase, worst_case
+from rootlasso.shifts import Shift
 from rootlasso.tables.by_name import ByName
 from rootlasso.tables.encoding import Encoding
 from rootlasso.tables.model import EncodedRows, TableModel
-from rootlasso.tables.roles import Roles, later_sample, training_sample
+from rootlasso.tables.roles import Roles, Sample, later_sample, read_features, training_sample
 from rootlasso.tables.table import Table, as_table
 from rootlasso.tables.wording import listing
 
@@ -76,9 +77,8 @@ def _frame(X: Matrix, names: list[str]) -> pl.DataFrame:
 class _Restated:
     """A fitted model as a function of more columns than its own, with the units that its shifts are in."""
 
-    def __init__(self, model: TableModel, encoding: Encoding, spreads: Mapping[str, float]) -> None:
-        own = model.estimator_
-        self.coef_, self.intercept_ = encoding.restated(model.encoding_, own.coef_, own.intercept_)
+    def __init__(self, own: Any, columns: Encoding, encoding: Encoding, spreads: Mapping[str, float]) -> None:
+        self.coef_, self.intercept_ = encoding.restated(columns, own.coef_, own.intercept_)
         self.column_spreads_ = np.array([spreads.get(name, 0.0) for name in encoding.names])
         self.outcome_spread_, self.r = own.outcome_spread_, own.r
         self.fit_intercept, self.standardize = own.fit_intercept, getattr(own, "standardize", True)
@@ -105,22 +105,27 @@ def compare_models(
             f"The models predict {first.roles.target!r} and {second.roles.target!r}, not one outcome."
         )
     roles = replace(first.roles, cluster=first.roles.cluster or second.roles.cluster)
-    encoding = first.encoding_.merged(second.encoding_)
-    sample = later_sample(table, roles, encoding.is_number)
+    sample = later_sample(table, roles, {})
+    own = [_read_apart(model, other, table, sample) for model, other in ((first, second), (second, first))]
+    encoding = own[0].merged(own[1])
+    if isinstance(shift, Shift) and (own[0], own[1]) != (first.encoding_, second.encoding_):
+        raise ValueError(
+            "One model takes as a number what the other takes as a category. Give one shift for all."
+        )
     fresh, checks = np.ones(len(sample.y), bool), []
     spreads: dict[str, float] = {}
-    for model in (second, first):
-        spreads |= zip(model.encoding_.names, model.estimator_.column_spreads_.tolist(), strict=True)
+    for model, columns in ((second, own[1]), (first, own[0])):
+        spreads |= zip(columns.names, model.estimator_.column_spreads_.tolist(), strict=True)
         if method == "paired":  # Training rows are recognised in each model's own columns.
-            X = model.encoding_.matrix(sample.features, len(sample.y))
+            X = columns.matrix(sample.features, len(sample.y))
             advice = "compare needs rows that neither model saw."
             mask, check = find_fresh_rows(view_of(model.estimator_, X, sample.y), X, advice)
             fresh &= mask
             checks.append(check)
     rows = np.flatnonzero(fresh)
     result = compare(
-        _Restated(first, encoding, spreads),
-        _Restated(second, encoding, spreads),
+        _Restated(first.estimator_, own[0], encoding, spreads),
+        _Restated(second.estimator_, own[1], encoding, spreads),
         encoding.matrix(sample.features, len(sample.y), rows),
         sample.y[rows],
         ByName(encoding, first.groups).shift(shift, by_position=True),
@@ -133,6 +138,18 @@ def compare_models(
     notes = (*sample.notes, *encoding.notes(sample.features))
     assumptions = (*(each for each in result.assumptions if "unchecked" not in each), *dict.fromkeys(checks))
     return replace(result, first=first, second=second, shift=shift, assumptions=assumptions), notes
+
+
+def _read_apart(model: TableModel, other: TableModel, table: Table, sample: Sample) -> Encoding:
+    """Add the model's columns to the sample. A category that the other model takes as a number is renamed."""
+    wanted = np.isin(np.arange(table.frame.height), sample.rows)
+    is_number, columns = model.encoding_.is_number, []
+    features = read_features(table, is_number, wanted)
+    for column in model.encoding_.columns:
+        clashes = other.encoding_.is_number.get(column.name) and not is_number[column.name]
+        columns.append(replace(column, name=f"{column.name} (category)") if clashes else column)
+        sample.features[columns[-1].name] = features[column.name]
+    return Encoding(tuple(columns))
 
 
 def table_distance(

@@ -91,7 +91,10 @@ class Table:
         if not (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)):
             column = self._parse(name, wanted, advice)
         values = (column if column.dtype == pl.Float64 else column.cast(pl.Float64)).to_numpy()
-        self.refuse(name, np.isinf(values), wanted, "which is not finite. Correct or empty the cell.")
+        huge = (values >= 1e150) | (values <= -1e150)
+        self.refuse(
+            name, huge, wanted, "which is not finite, or too large to square. Correct or empty the cell."
+        )
         return values
 
     def _parse(self, name: str, wanted: Mask | None, advice: str) -> pl.Series:

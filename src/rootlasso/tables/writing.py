@@ -77,6 +77,8 @@ def write_table(frame: pl.DataFrame, name: str) -> None:
 
 def inert(frame: pl.DataFrame) -> pl.DataFrame:
     """The frame with an apostrophe before each name or word that a spreadsheet would run as a formula."""
+    if nested := [c.name for c in frame if c.dtype.is_nested() or c.dtype in (pl.Binary, pl.Duration)]:
+        raise ValueError(f"CSV cannot hold the column {nested[0]!r}. Write a .parquet file with --out.")
     names = _inert_text(pl.Series(frame.columns))
     worded = (pl.String, pl.Categorical, pl.Enum)
     columns = [_inert_text(c.cast(pl.String)) if c.dtype in worded else c for c in frame]
