@@ -1,4 +1,4 @@
-"""A race at equal accuracy: each peer runs at the loosest tolerance that comes within 1e-6 of the best objective."""
+"""A race in which each peer runs at the loosest tolerance that comes within 1e-6 of the best objective."""
 
 import time
 import warnings

@@ -8,12 +8,19 @@ import tempfile
 
 from benchmarks.harness import Row, best_time
 
-FIT = "import numpy as np; from {}; X = np.random.default_rng(0).normal(size=(200, 50)); {}.fit(X, X[:, :9].sum(1) + np.sin(X[:, 9] * 99))"
+FIT = """
+import numpy as np
+from {}
+X = np.random.default_rng(0).normal(size=(200, 51))
+{}.fit(X[:, 1:].copy(), X[:, :9].sum(axis=1))
+"""
 OURS = FIT.format("rootlasso import SqrtLasso", "SqrtLasso()")
 
 
 def _run(program: str, **environment: str) -> None:
-    subprocess.run([sys.executable, "-c", program], check=True, env=os.environ | environment)
+    subprocess.run(
+        [sys.executable, "-c", program], check=True, capture_output=True, env=os.environ | environment
+    )
 
 
 def _first(program: str) -> None:

@@ -28,5 +28,5 @@ def kernel(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """A function that only kernels of the same file call. It needs no Python wrapper, so compiles sooner."""
-    compiled: Any = numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    compiled: Any = numba.njit(**_OPTIONS | {"no_cpython_wrapper": True})(function)
     return compiled

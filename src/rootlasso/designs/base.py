@@ -6,7 +6,7 @@ import numpy as np
 
 from rootlasso._arrays import Floats, Indices, Matrix
 
-# A column that varies by less than this share of its mean is constant: scaling it up would fit rounding errors.
+# A column that varies by less than this share of its mean is constant: the rest is rounding.
 LAST_BITS = 2e-15
 
 

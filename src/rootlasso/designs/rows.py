@@ -28,7 +28,7 @@ class Scan(NamedTuple):
 
 @lru_cache(maxsize=4)
 def key_factors(count: int) -> NDArray[np.uint32]:
-    """A row's key is the sum of its numbers' float32 bits times these. Model files hold keys: never change it."""
+    """A row's key sums its numbers' float32 bits times these. Model files hold keys: never change them."""
     mixed = np.arange(1, count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
     return (mixed >> np.uint64(32)).astype(np.uint32) | np.uint32(1)
@@ -76,7 +76,7 @@ class RowDesign(Design):
 
     @cached_property
     def row_keys(self) -> NDArray[np.uint32]:
-        """A hash of each row, whatever its storage, by which guarantees know training rows from fresh ones."""
+        """A hash of each row, however stored, by which guarantees tell training rows from fresh ones."""
         sums = self._key_sums
         del self._key_sums
         keys = np.empty(self.n_rows, dtype=np.uint32)

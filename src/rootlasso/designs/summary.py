@@ -23,6 +23,10 @@ def _factor_of_gram(gram: Floats) -> Floats:
     return factor * norms
 
 
+def _triangle(pieces: list[Floats]) -> Floats:
+    return np.asarray(np.linalg.qr(np.vstack(pieces), mode="r"))
+
+
 @dataclass(frozen=True, eq=False)
 class Summary:
     """The means and the weighted covariance of the columns of X, and then y.
@@ -106,7 +110,7 @@ class Summary:
         between = roots[:, None] * (offsets - offset)
         if precise := all(part.precise for part in parts):
             within = [root * part.moments for root, part in zip(roots, parts, strict=True)]
-            moments = np.linalg.qr(np.vstack([*within, between]), mode="r")
+            moments = _triangle([*within, between])
         else:
             moments = between.T @ between
             for share, part in zip(shares, parts, strict=True):
@@ -137,7 +141,7 @@ def _absorb(total: Floats, piece: Floats, sides: Floats, precise: bool) -> Float
     """Add rows to the Gram matrix, or to the triangular factor, of the columns (1, X, y)."""
     if precise:
         rows = np.column_stack([sides[:, 0], piece, sides[:, 1]])
-        return np.linalg.qr(np.vstack([total, rows]), mode="r")
+        return _triangle([total, rows])
     edges, corners = sides.T @ piece, sides.T @ sides
     total[1:-1, 1:-1] += piece.T @ piece
     ends = slice(None, None, len(total) - 1)

@@ -20,7 +20,7 @@ def check_flag(value: Any, name: str) -> bool:
 
 
 class LinearModel(RegressorMixin, BaseEstimator):
-    """A subclass's `fit` calls `_design`, solves, and only then calls `_remember`, so a failure changes nothing."""
+    """A subclass's `fit` calls `_design`, solves, and then `_remember`s, so a failure changes nothing."""
 
     fit_intercept: bool
     coef_: Floats
@@ -40,8 +40,8 @@ class LinearModel(RegressorMixin, BaseEstimator):
         """Record what predictions and guarantees need to know of the training data."""
         self.n_features_in_ = design.n_columns
         self.column_spreads_, self.outcome_spread_ = design.spreads, design.y_spread
-        vars(self).pop("feature_names_in_", None)
-        vars(self).pop("row_keys_", None)
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.pop("row_keys_", None)
         if isinstance(design, RowDesign):
             names = design.names
             self.row_keys_ = (

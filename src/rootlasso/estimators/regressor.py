@@ -25,8 +25,9 @@ def _warn_unless_converged(solutions: Solutions, tol: float, stacklevel: int) ->
     if not solutions.converged.all():
         worst = np.max(solutions.gaps / np.maximum(solutions.objectives, 1e-300))
         warnings.warn(
-            f"The fit is proved to within {worst:.1e} of the best objective, not tol={tol:g}. Raise tol or delta, "
-            "drop columns that nearly repeat others, or use standardize=True if their scales differ widely.",
+            f"The fit is proved to within {worst:.1e} of the best objective, not tol={tol:g}. "
+            "Raise tol or delta, drop columns that nearly repeat others, or use standardize=True if "
+            "their scales differ widely.",
             ConvergenceWarning,
             stacklevel=stacklevel + 1,
         )
@@ -89,7 +90,7 @@ class RootRegressor(LinearModel):
 
     def _store(self, keywords: dict[str, Any]) -> None:
         # scikit-learn reads the keywords from each signature, and wants each kept untouched under its name.
-        vars(self).update((name, value) for name, value in keywords.items() if name != "self")
+        self.__dict__.update((name, value) for name, value in keywords.items() if name != "self")
 
     r: float
     penalty: Penalty | None

@@ -37,7 +37,7 @@ def check_rule(delta: Any) -> Rule:
 
 def check_cv(cv: Any) -> Any:
     if isinstance(cv, str) or not (
-        cv >= 2 if isinstance(cv, Integral) else hasattr(cv, "split") or isinstance(cv, Iterable)
+        int(cv) >= 2 if isinstance(cv, Integral) else hasattr(cv, "split") or isinstance(cv, Iterable)
     ):
         raise ValueError(f"cv must be a count of at least 2, a splitter, or (train, test) pairs, not {cv!r}.")
     return cv

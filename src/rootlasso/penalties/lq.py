@@ -66,7 +66,7 @@ class Lq(Penalty):
     def __init__(self, q: float) -> None:
         if not isinstance(q, Real) or not float(q) >= 1:
             raise ValueError(f"q must be at least 1 (infinity is allowed), not {q!r}.")
-        self.q = float(q)
+        self.q: float = float(q)
 
     def _polyhedral(self, n_columns: int) -> Penalty | None:
         if self.q == np.inf:

@@ -23,11 +23,13 @@ class ActiveSet:
     def __init__(
         self, gram: Floats, cross: Floats, cost: L1Cost, start: Floats, rank: int, rooted: bool
     ) -> None:
-        self._problem, self._cost = (gram, cross, rooted), cost
+        self._problem: tuple[Floats, Floats, bool] = gram, cross, rooted
+        self._cost = cost
         capacity = min(len(cross), rank)
         self._factor, self._support = np.empty((capacity, capacity)), np.empty(capacity, dtype=np.intp)
         self._work, self._limits = np.zeros((pivots.ROWS, len(cross))), np.empty((2, len(cross)))
-        self._work[pivots.COEFS], self._size, self.pivots = start, 0, 0
+        self._work[pivots.COEFS], self._size = start, 0
+        self.pivots: int = 0
 
     def _factorise(self) -> None:
         b = self._work[pivots.COEFS]
@@ -45,15 +47,18 @@ class ActiveSet:
         self._work[pivots.SIGNS] = np.sign(b) * (self._limits[0] != self._limits[1])
 
     def solve(self, delta: float, out: Floats) -> tuple[bool, Floats | None]:
-        """Write the optimum to `out`. Returns success and, at zero residual, `v` with `A v` the dual point."""
+        """Write the optimum to `out`. Returns success and, at zero residual, `v` with dual `A v`."""
         self._limits[0], self._limits[1] = self._cost.slopes(delta)
         if not self.pivots:
             self._factorise()
         k, status = len(out), pivots.UNFINISHED
         budget, limit = int(_FLOPS_A_CALL / (k * k + 1000)) + 10, self.pivots + 30 * k + 200
         while status == pivots.UNFINISHED and self.pivots < limit:
-            state = self._factor, self._support, self._size, self._work, min(budget, limit - self.pivots)
-            status, self._size, count = pivots.pivot(*self._problem, self._limits, *state)
+            state, most = (
+                (self._factor, self._support, self._size, self._work),
+                min(budget, limit - self.pivots),
+            )
+            status, self._size, count = pivots.pivot(*self._problem, self._limits, *state, most)
             self.pivots += count
         out[:] = self._work[pivots.COEFS]
         if status != pivots.INTERPOLATES:

@@ -87,9 +87,9 @@ class Cost(ABC):
         return gradients - np.minimum(np.maximum(gradients, self.lower - self.slack), self.upper + self.slack)
 
 
-def _largest_scales(gradients: Floats, lower: Floats, upper: Floats) -> Floats:
-    """The largest factor, at most 1, that brings each row within its limits."""
-    return 1 / np.maximum(gradients / upper, gradients / lower).max(axis=-1, initial=1.0)
+def _largest_scale(gradient: Floats, lower: Floats, upper: Floats) -> float:
+    """The largest factor, at most 1, that brings the gradient within its limits."""
+    return 1 / float(np.maximum(gradient / upper, gradient / lower).max(initial=1.0))
 
 
 @dataclass
@@ -211,13 +211,13 @@ class PenaltyCost(Cost):
         lower, upper = self.lower - self.slack, self.upper + self.slack
         if not isinstance(self._part, slice):
             rest = ~self.penalised
-            scale = _largest_scales(gradient[rest], lower[rest], upper[rest])
+            scale = _largest_scale(gradient[rest], lower[rest], upper[rest])
             gain, gradient = gain * scale, gradient * scale
         if self.penalty.is_norm:
             if (needed := self.delta_max(gradient)) <= delta:
                 return gain
             # The need is convex in the scale, and zero up to the scale that the slopes alone allow.
-            safe = float(_largest_scales(gradient, lower, upper)) if self._sloped else 0.0
+            safe = _largest_scale(gradient, lower, upper) if self._sloped else 0.0
             return gain * (safe + (1 - safe) * delta / needed)
         # A conjugate may be infinite just outside its domain.
         weight = delta * self.gain

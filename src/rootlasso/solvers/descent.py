@@ -96,7 +96,7 @@ def _through_rows(block: Matrix, b: Floats) -> Floats:
 
 def _gap(work: WorkingSet, b: Floats, product: Floats, delta: float) -> tuple[float, float]:
     """The objective and the gap as the Gram matrix gives them, with free columns taken to be settled."""
-    loss = max(1 - b @ (2 * work.cross - product), 1e-300) ** 0.5
+    loss = max(1 - float(b @ (2 * work.cross - product)), 1e-300) ** 0.5
     gradient = (work.cross - product) / loss
     gradient[work.cost.free] = 0
     gain = loss + b @ gradient

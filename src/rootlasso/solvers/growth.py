@@ -12,7 +12,7 @@ _NEARLY = 0.85  # a column this near to entering joins too, since a further roun
 
 
 def _best(problem: Problem, priorities: Floats, members: Indices, wanted: int, room: int) -> Indices:
-    """A set grows by about its support at most, for a poor fit makes far more columns look useful than are."""
+    """Growth is capped by `room`, for a poor fit makes far more columns look useful than are."""
     d = len(priorities)
     most = max(room, int(min(max((20 * d) ** 0.5, 32), 200)))
     count = min(max(min(wanted, most), 10), d - len(members))
@@ -33,7 +33,7 @@ def first_set(problem: Problem, delta: float) -> WorkingSet:
     share = 1.0 if isinstance(cost, L1Cost) else priorities.max() / (cost.delta_max(problem.cross) or np.inf)
     priorities[members] = -np.inf
     # On tall data a column's products cost little beside another pass.
-    wanted = np.count_nonzero(priorities > (_NEARLY if design.n_rows < 10 * d else 0.3) * delta * share)
+    wanted = int(np.count_nonzero(priorities > (_NEARLY if design.n_rows < 10 * d else 0.3) * delta * share))
     return WorkingSet(problem, np.concatenate([members, _best(problem, priorities, members, wanted, 0)]))
 
 
@@ -47,7 +47,7 @@ def grown(work: WorkingSet, point: Floats, gradient: Floats, fall: float, needed
     priorities[work.columns] = -np.inf
     if not needed and priorities.max() <= threshold:
         return work
-    wanted = max(np.count_nonzero(priorities > _NEARLY * threshold), needed * work.size // 10)
+    wanted = max(int(np.count_nonzero(priorities > _NEARLY * threshold)), needed * work.size // 10)
     # A set with no zeros left says little of how many columns are missing.
     room = len(support) * (2 if len(support) > 0.85 * work.size else 1)
     return work.extended(_best(work.problem, priorities, work.columns, wanted, room))

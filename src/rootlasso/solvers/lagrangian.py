@@ -127,7 +127,7 @@ class Lagrangian:
         direction: Floats,
         first: float,
     ) -> tuple[float, tuple[Floats, Floats], tuple[Floats, Floats]]:
-        """Nearly minimise along the direction. Slopes keep their digits long after values have lost theirs."""
+        """Nearly minimise along the direction. Slopes keep digits that values have long lost."""
         image, best = self.M @ direction, (0.0, points, values)
         low, low_slope, high, high_slope, length = 0.0, first, 1.0, 0.0, 1.0
         for _ in range(30 if first < 0 else 0):

@@ -42,7 +42,7 @@ class _Point(NamedTuple):
 
 
 class _Curvature:
-    """The loss's second derivative in the residuals, `diag(weights) - outer(flat, flat)`, on every `skip`-th row."""
+    """The loss's curvature in the residuals, `diag(weights) - outer(flat, flat)`, on each `skip`-th row."""
 
     def __init__(
         self, work: WorkingSet, point: _Point, expected_dual: Floats, progress: float, skip: int
@@ -58,7 +58,7 @@ class _Curvature:
                 sizes, typical * (0.2 * progress**0.5 if self.is_sampled else 1e-3 * progress) + 1e-100
             )
             if not self.is_sampled:
-                # Where the last model misjudged a row, lean from its tangent towards a bound that always holds.
+                # Where the last model misjudged a row, lean towards a curvature that is always safe.
                 agreement = np.clip(expected_dual * np.sign(residual) * sizes ** (1 - r), -1, 1)
                 bend = 1 - (2 - r) * agreement
         self.weights = sizes ** (r - 2) * (skip * bend / point.loss)

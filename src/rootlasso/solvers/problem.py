@@ -1,4 +1,4 @@
-"""The standardised problem `min |y - A b|_r + cost(b)`, and the proof of how near a point is to its optimum."""
+"""The standardised problem `min |y - A b|_r + cost(b)`, and its dual."""
 
 from abc import ABC, abstractmethod
 from functools import cached_property

@@ -142,7 +142,7 @@ class Vertex:
 def _optimise(
     A: Floats, y: Floats, offsets: Floats, slopes: tuple[Floats, Floats], vertex: Vertex
 ) -> tuple[Vertex, Floats, int]:
-    """Minimise `|y - A x|_1` plus the slopes on `x - offsets`. Returns the vertex, its dual point and the pivots."""
+    """Minimise `|y - A x|_1` plus the slopes on `x - offsets`. Returns a vertex, its dual and the pivots."""
     (n, k), A, At = A.shape, np.ascontiguousarray(A), np.ascontiguousarray(A.T)
     rows = np.zeros((5, n + k))
     lower, upper, residuals, sides, sizes = rows

@@ -88,7 +88,7 @@ class WorkingSet(Dual):
     def products(self, points: Floats) -> Floats:
         """The fitted values of each point, a row each."""
         if not self._keeps_block:
-            used = points.any(axis=0).nonzero()[0]
+            used = np.flatnonzero(points.any(axis=0))
             columns = self.columns[used]
             return self.problem.design.products(columns, points[:, used] / self.problem.divisors[columns])
         if self.problem.design.is_sparse:

@@ -55,7 +55,8 @@ class _Search:
         usable = np.flatnonzero((train > 0) & (test > 0))
         if not len(usable):
             raise ValueError(
-                "Cross-validation needs more than 1 sample or cluster, and a split with rows on both sides. Give delta as a number."
+                "Cross-validation needs more than 1 sample or cluster, and a split with rows on both "
+                "sides. Give delta as a number."
             )
         recipe = replace(whole.recipe, tol=max(whole.recipe.tol, 1e-4))
         # A delta of one strength shrinks as the root of the rows, so a fold's is a little larger.

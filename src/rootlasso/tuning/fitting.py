@@ -85,7 +85,7 @@ def fit_parts(
     n_jobs: int | None,
     rows: Callable[[], Design],
 ) -> Fit:
-    """Cross-validate within the parts that `counts` takes, and fit them all. `rows` gives them unsummarised."""
+    """Cross-validate within the parts that `counts` takes, and fit them. `rows` gives them unsummarised."""
     whole = Fitter(parts.design(counts), recipe)
     cv = cross_validate(whole, parts, splits.within(counts), n_jobs)
     delta = float(cv.deltas[cv.best])

@@ -71,7 +71,7 @@ class Fitter:
         return solutions
 
     def _refit(self, solutions: Solutions) -> None:
-        kept, again = None, None
+        kept, again = np.empty(0, dtype=bool), None
         for row, chosen in enumerate(solutions.coefs != 0):
             if chosen.any():
                 if again is None or not np.array_equal(chosen, kept):

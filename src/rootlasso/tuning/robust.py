@@ -74,7 +74,7 @@ def robust_objective(design: RowDesign, recipe: Recipe, clusters: Indices | None
     correlations = np.abs(design.cross) / np.where(design.spreads > 0, design.spreads, np.inf)
     first = np.argsort(-correlations, kind="stable")[: min(_FIRST_COLUMNS, int(design.effective_rows / 2))]
     columns = np.union1d(first, np.flatnonzero(~penalty_alone(design, loadings.plain).cost.penalised))
-    seen = set()
+    seen: set[bytes] = set()
     while len(seen) < _MOST_ROUNDS and columns.tobytes() not in seen:
         seen.add(columns.tobytes())
         objective, delta = loadings.after(columns)
