@@ -37,9 +37,14 @@ class ByHand(TransformerMixin, BaseEstimator):
         return np.column_stack(columns).astype(float)
 
 
-def test_fit_and_certificate_equal_those_of_a_pipeline_that_is_refitted_in_each_fold(houses):
+@pytest.mark.parametrize("folds_differ", [True, False])
+def test_fit_and_certificate_equal_those_of_a_pipeline_refitted_in_each_fold(houses, folds_differ):
     table, later = houses(), houses(seed=1)
-    table.loc[[7, 8, 9], "town"] = "east"  # A level of the whole table that folds lack.
+    if folds_differ:
+        table.loc[[7, 8, 9], "town"] = "east"  # A level of the whole table that folds lack.
+    else:
+        table = table.drop([5, 6]).dropna()
+        table.loc[:40, "garden"] = "no"
     estimator = rl.SqrtLasso(delta=0.02, tol=1e-10)
     model, pipeline = fitted(table, estimator), make_pipeline(ByHand(), estimator).fit(table, table["price"])
     np.testing.assert_allclose(model.predict(later), pipeline.predict(later), rtol=1e-7)

@@ -1,6 +1,7 @@
 """The commands that make a model: fit, select and demo."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -53,14 +54,8 @@ def fit(
         certifying = results.certify_options(sets["certifying"], method=method, **shared)
         settings = {"r": sets["penalty"]["r"], "penalty": penalty, "delta": delta, "shift": shift, **shared}
         settings["n_jobs"] = certifying.get("n_jobs")
-        model = _fit_file(
-            file,
-            lambda table: estimators.make_regressor(sets["fitting"], table, **settings),
-            groups,
-            certifying,
-            sets,
-            step,
-        )
+        make = partial(estimators.make_regressor, sets["fitting"], **settings)
+        model = _fit_file(file, make, groups, certifying, sets, step)
     _show(model, as_json, sets["saving"], sets["certifying"]["limit"])
 
 
@@ -97,14 +92,8 @@ def select(
         certifying = results.certify_options(
             sets["certifying"], method=method, shift=shift, confidence=confidence, random_state=seed
         )
-        model = _fit_file(
-            file,
-            lambda table: estimators.make_subset_regressor(sets["fitting"], table),
-            groups,
-            certifying,
-            sets,
-            step,
-        )
+        make = partial(estimators.make_subset_regressor, sets["fitting"])
+        model = _fit_file(file, make, groups, certifying, sets, step)
     _show(model, as_json, sets["saving"], sets["certifying"]["limit"])
 
 

@@ -2,20 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from rootlasso._arrays import Floats, Indices, Matrix
+from rootlasso._arrays import Floats, Matrix
 from rootlasso._records import Record, text_table
 from rootlasso.designs import make_design
 from rootlasso.guarantees.certificate import Certificate, certify
-from rootlasso.guarantees.crossfit import fit_options
 from rootlasso.guarantees.sensitivity import AnyShift
 from rootlasso.tables.by_name import ByName
 from rootlasso.tables.encoding import Encoding
+from rootlasso.tables.refits import Refits, fit_rows
 from rootlasso.tables.roles import Roles, Sample, later_sample, names_of, read_features, training_sample
 from rootlasso.tables.storage import shared_matrix
 from rootlasso.tables.table import Table, as_table
@@ -123,12 +122,14 @@ class TableModel(Record):
         table = self._table(data)
         fitted.roles = self.roles.as_spelled_in(table)
         sample = training_sample(table, fitted.roles)
-        fitted.encoding_ = self._learn(sample)
+        fitted.encoding_ = Encoding.learn(
+            sample.features, sample.weights, baselines=self.estimator.fit_intercept
+        )
         if not fitted.encoding_.columns:
             causes = " ".join([*sample.notes, *fitted.encoding_.notes(sample.features)])
             raise ValueError(f"{table.source} has no column to predict {self.roles.target!r} from. {causes}")
         rows = EncodedRows.of(sample, fitted.encoding_)
-        fitted.estimator_ = _fit(fitted.by_name.estimator(self.estimator), rows.X, sample, slice(None))
+        fitted.estimator_ = fit_rows(fitted.by_name.estimator(self.estimator), rows.X, sample)
         fitted.notes_, fitted.n_rows_ = rows.notes, len(rows.y)
         fitted.certificate_ = fitted.certify(rows, **certify_options)
         vars(self).update(vars(fitted))
@@ -157,7 +158,8 @@ class TableModel(Record):
         """`rootlasso.certify` on a table. Cross-fitting learns the encoding anew in each fold."""
         rows, estimator = self.encode(data), self.named_estimator
         if not self.encoding_.is_plain:
-            estimator.cross_fit = partial(self._cross_fit, rows.sample, options.pop("n_jobs", None))
+            n_jobs = options.pop("n_jobs", None)
+            estimator.cross_fit = Refits(self.estimator, self.groups, self.encoding_, rows.sample, n_jobs)
         dependence = {"clusters": rows.sample.clusters, "time_ordered": self.time_ordered}
         options = {"sample_weight": rows.sample.weights, **dependence, **options}
         return certify(estimator, rows.X, rows.y, self.matrix_shift(shift), **options)
@@ -237,43 +239,11 @@ class TableModel(Record):
     def _table(self, data: Any) -> Table:
         return as_table(data).without(self.missing)
 
-    def _learn(self, sample: Sample, rows: Indices | None = None) -> Encoding:
-        return Encoding.learn(sample.features, sample.weights, rows, baselines=self.estimator.fit_intercept)
-
-    def _cross_fit(
-        self, sample: Sample, n_jobs: int | None, X: Matrix, y: Floats, folds: list[Any], **given: Any
-    ) -> tuple[Floats, Floats]:
-        """Each fold's own encoding and fit, restated as coefficients of the whole table's matrix."""
-        from joblib import Parallel, delayed
-
-        features = {name: sample.features[name] for name in self.encoding_.is_number}
-        weights, clusters = given.get("sample_weight"), given.get("clusters")
-        sample = replace(sample, features=features, weights=weights, clusters=clusters)
-        fits = Parallel(n_jobs, prefer="threads")(
-            delayed(self._fit_fold)(sample, train) for train, _ in folds
-        )
-        return np.array([coef for coef, _ in fits]), np.array([intercept for _, intercept in fits])
-
-    def _fit_fold(self, sample: Sample, train: Indices) -> tuple[Floats, float]:
-        encoding = self._learn(sample, train)
-        if not encoding.columns:
-            raise ValueError(f"{counted(len(sample.y), 'row')} are too few: a fold has no usable column.")
-        estimator = ByName(encoding, self.groups, self.encoding_).estimator(self.estimator)
-        _fit(estimator, encoding.matrix(sample.features, len(sample.y), train), sample, train)
-        return self.encoding_.restated(encoding, estimator.coef_, estimator.intercept_)
-
 
 def is_our_estimator(value: Any) -> bool:
     from rootlasso.estimators.base import LinearModel
 
     return isinstance(value, LinearModel)
-
-
-def _fit(estimator: Any, X: Matrix, sample: Sample, rows: Indices | slice) -> Any:
-    options = fit_options(estimator, sample.weights, sample.clusters)
-    if getattr(estimator, "delta", "cv") not in ("cv", "robust"):  # Clusters then matter to the bound alone.
-        options.pop("clusters", None)
-    return estimator.fit(X, sample.y[rows], **{name: values[rows] for name, values in options.items()})
 
 
 def _method_name(estimator: Any) -> str:
