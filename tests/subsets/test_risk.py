@@ -80,6 +80,19 @@ def test_risk_stays_a_small_multiple_of_the_oracle_term(simulation, setting, kno
     assert all(cell.risk < cell.bound for row in cells for cell in row if known)
 
 
+def test_the_ratio_does_not_grow_with_the_columns(simulation, monkeypatch):
+    # Few columns give noisy losses and cheap fits, so they get more draws.
+    monkeypatch.setattr(subset_risk, "WIDTHS", (20,))
+    narrow = subset_risk.simulate(draws=30)
+
+    def mean_ratio(record, width, known):
+        return np.mean([cell.ratio for name in SETTINGS for cell in record.by_strength(name, width, known)])
+
+    # log p grows 2.5 times over this range. The margin is for the noise of three draws.
+    for known in (True, False):
+        assert mean_ratio(simulation, 2000, known) < 1.25 * mean_ratio(narrow, 20, known)
+
+
 @pytest.mark.parametrize("truth", SETTINGS[1:])
 def test_each_group_setting_wins_on_its_kind_of_truth(simulation, truth):
     risks = simulation.contest(truth)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 ROWS, WIDTHS = 200, (20, 200, 2000)
 # The signal's sum of squares, over rank + L + 1 of the true subset. Selection goes from missing the signal
 # to finding it within this range, and the ratio of risk to oracle term is greatest on the way.
-STRENGTHS = (2.0, 2.8, 4.0, 7.0)
+STRENGTHS = (2.0, 2.8, 7.0)
 _TRUTHS = {"coordinate": "scattered", "group": "a whole group", "sparse-group": "parts of two groups"}
 _COLOURS = dict(zip(SETTINGS, ("#0072b2", "#d55e00", "#009e73"), strict=True))
 
@@ -40,7 +40,7 @@ class Cell:
     risk: float
     standard_error: float
     oracle: float
-    bound: float | None  # the theorem needs known noise
+    bound: float | None  # for a setting on its own truth, with the known noise that the theorem needs
 
     @property
     def ratio(self) -> float:
@@ -109,29 +109,26 @@ def _population(truth: str, n_columns: int, strength: float) -> tuple[Floats, Fl
     return X, coef * np.sqrt(strength * cost) / np.linalg.norm(X @ coef), groups
 
 
-def _cells(truth: str, setting: str, n_columns: int, strength: float, draws: int) -> list[Cell]:
+def _cells(truth: str, n_columns: int, strength: float, draws: int) -> list[Cell]:
     X, coef, groups = _population(truth, n_columns, strength)
-    bound, mean, cells = risk_bound(X, coef, 1.0, setting, groups, max_nodes=0), X @ coef, []
-    for known in (True, False) if setting == truth else (True,):
+    theory, mean, cells = risk_bound(X, coef, 1.0, truth, groups, max_nodes=0), X @ coef, []
+    outcomes = mean + np.random.default_rng([n_columns, 1]).standard_normal((draws, ROWS))
+    rivals = [(setting, True) for setting in SETTINGS if setting != truth and n_columns == WIDTHS[-1]]
+    for setting, known in [(truth, True), (truth, False), *rivals]:
         model = SubsetRegressor(setting, groups, 1.0 if known else None, fit_intercept=False)
-        outcomes = (mean + np.random.default_rng([n_columns, k]).standard_normal(ROWS) for k in range(draws))
         losses = np.array([np.square(X @ model.fit(X, y).coef_ - mean).sum() for y in outcomes])
         risk, error = float(losses.mean()), float(losses.std() / np.sqrt(max(draws - 1, 1)))
-        figures = risk, error, bound.oracle, bound.sharp_bound if known else None
+        bound = theory.sharp_bound if known and setting == truth else None
+        figures = risk, error, theory.oracles[setting].value, bound
         cells.append(Cell(truth, setting, n_columns, strength, known, *figures))
     return cells
 
 
-def simulate(draws: int = 5, n_jobs: int | None = None) -> SubsetRisks:
+def simulate(draws: int = 6, n_jobs: int | None = None) -> SubsetRisks:
     """Each setting on its own kind of truth at every width, and on the other kinds at the greatest."""
     if draws < 1:
         raise ValueError(f"draws must be at least 1, not {draws}.")
-    cases = [
-        (truth, setting, width, strength)
-        for truth, setting, width, strength in product(SETTINGS, SETTINGS, WIDTHS, STRENGTHS)
-        if truth == setting or width == WIDTHS[-1]
-    ]
-    results = Parallel(n_jobs)(delayed(_cells)(*case, draws) for case in cases)
+    results = Parallel(n_jobs)(delayed(_cells)(*case, draws) for case in product(SETTINGS, WIDTHS, STRENGTHS))
     return SubsetRisks(draws, tuple(cell for cells in results for cell in cells))
 
 

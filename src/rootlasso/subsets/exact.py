@@ -6,6 +6,7 @@ import numpy as np
 
 from rootlasso._arrays import Floats, Indices
 from rootlasso.subsets.objective import Objective, Subset
+from rootlasso.subsets.problem import triangle_of
 from rootlasso.subsets.tree import ABANDONED, BEST, BEST_SIZE, LEVEL, NODES, explore, make_tree
 
 _STACK_NUMBERS = 1 << 26
@@ -19,11 +20,11 @@ def _orthogonal_units(factor: Floats, widths: Indices, tolerance: float) -> tupl
         left, values, _ = np.linalg.svd(block, full_matrices=False)
         rank = max((values > tolerance).sum(), 1)
         blocks.append(left[:, :rank] * values[:rank])
-    factor = np.linalg.qr(np.column_stack([*blocks, factor[:, -1]]), mode="r")
+    factor = triangle_of(np.column_stack([*blocks, factor[:, -1]]))
     return factor, np.array([block.shape[1] for block in blocks])
 
 
-def least_ranks(objective: Objective) -> Indices:
+def _least_ranks(objective: Objective) -> Indices:
     """For each number of units, the rank below which fewer of them have the same span and no greater L."""
     within, sizes = objective.prior.costs.within, np.arange(len(objective.widths) + 1)
     if objective.criterion.variance == 0:
@@ -45,7 +46,7 @@ class ExactSearch:
         depth = min(len(units), objective.criterion.most_units, max(_STACK_NUMBERS // factor.size, 2)) + 1
         self._objective = objective
         self._tree = make_tree(
-            factor, units.repeat(widths), prior, least_ranks(objective), problem.tolerance, depth, cutoff
+            factor, units.repeat(widths), prior, _least_ranks(objective), problem.tolerance, depth, cutoff
         )
 
     @property

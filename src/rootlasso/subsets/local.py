@@ -31,16 +31,23 @@ def _gains(objective: Objective, subset: Subset) -> tuple[Floats, Floats]:
             columns, np.vstack([projection.coef, basis]) * problem.inverse_spreads[columns]
         )
     vectors[0] = design.outcome() / problem.y_scale - vectors[0]
-    products = (design.gradients(vectors) * problem.inverse_spreads)[:, problem.candidates]
-    pulls, leftovers = products[0], np.maximum(1 - np.square(products[1:]).sum(axis=0), 1e-10)
-    adding = pulls**2 / leftovers
-    if not len(basis) or not subset.support.any():
+    products = design.gradients(vectors)
+    products *= problem.inverse_spreads
+    pulls, inner = products[0], products[1:]
+    leftovers = np.maximum(1 - np.einsum("ij,ij->j", inner, inner), 1e-10)
+    adding = (pulls**2 / leftovers)[problem.candidates]
+    if not len(basis) or not subset.support.any() or objective.widths.max() > 1:
         return adding, adding
     # Dropping a column takes one direction from the span: a row of `lost`, in the basis.
     lost = basis.T[len(problem.kept) :]
-    lengths = np.maximum(np.linalg.norm(lost, axis=1, keepdims=True), 1e-100)
-    regained, along = lost / lengths @ products[1:], projection.coef[len(problem.kept) :, None] / lengths
-    return adding, ((pulls + along * regained) ** 2 / (leftovers + regained**2) - along**2).max(axis=0)
+    lengths = np.maximum(np.linalg.norm(lost, axis=1), 1e-100)
+    swapping = np.full(design.n_columns, -np.inf)
+    directions = lost / lengths[:, None] @ inner
+    for regained, along in zip(directions, projection.coef[len(problem.kept) :] / lengths, strict=True):
+        np.maximum(
+            swapping, (pulls + along * regained) ** 2 / (leftovers + regained**2) - along**2, out=swapping
+        )
+    return adding, swapping[problem.candidates]
 
 
 def _newcomers(objective: Objective, subset: Subset, n_columns: int) -> Indices:

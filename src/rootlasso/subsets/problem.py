@@ -14,6 +14,11 @@ _WIDEST_REDUCTION = 1000
 _WORST_CONDITION = 1e4
 
 
+def triangle_of(matrix: Floats) -> Floats:
+    """R of a QR factorisation, with no more rows than columns."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
 def _is_well_conditioned(triangle: Floats) -> bool:
     return bool(lapack.dtrcon(triangle)[0] * _WORST_CONDITION > 1)
 
@@ -69,11 +74,11 @@ class Problem:
                 return triangle
         outcome = design.outcome()
         if not isinstance(design, RowDesign) or design.n_rows <= 4 * width:
-            return np.linalg.qr(np.column_stack([design.columns(columns), outcome]) * scales, mode="r")
+            return triangle_of(np.column_stack([design.columns(columns), outcome]) * scales)
         triangle = np.empty((0, width))
         for rows in design.chunks(width, least=4 * width):
             piece = np.column_stack([design.gather(rows, columns, 2.0), outcome[rows]]) * scales
-            triangle = np.linalg.qr(np.vstack([triangle, piece]), mode="r")
+            triangle = triangle_of(np.vstack([triangle, piece]))
         return triangle
 
     def factor(self, candidates: Indices) -> Floats:

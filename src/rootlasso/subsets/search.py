@@ -64,7 +64,7 @@ def _search_from_paths(objective: Objective, best: Subset) -> Subset:
     deep = int(min(_LONG_PATH, rows / 3, width))
     # A signal spread over many columns can show only once most of them are in. A poor fit or a large
     # subset is the sign of one.
-    if deep > _SHORT_PATH and (best.projection.rss > 0.6 or best.support.sum() > 1.2 * _SHORT_PATH):
+    if deep > 2 * _SHORT_PATH and (best.projection.rss > 0.6 or best.support.sum() > 1.2 * _SHORT_PATH):
         return local_search(objective, best, path_starts(objective, deep))
     return best
 

@@ -50,7 +50,7 @@ class Selection(Record):
         )
 
     def __str__(self) -> str:
-        columns = np.flatnonzero(self.support)
+        columns = np.flatnonzero(self.support).tolist()
         rows = [(self.names[j] if self.names else f"x{j}", f"{self.coef[j]:.6g}") for j in columns]
         return "\n".join(
             [
