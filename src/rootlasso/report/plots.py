@@ -112,7 +112,9 @@ def plot_path(
     ax.tick_params(axis="x", which="minor", labelbottom=False)
     ax.xaxis.set_major_formatter("{x:g}")
     if deltas[-1] < 100 * deltas[0]:  # Powers of ten alone would leave one label, or none.
-        ax.xaxis.get_major_locator().set_params(subs=(1, 2, 5))
+        from matplotlib.ticker import LogLocator
+
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     ax.invert_xaxis()
     tidy_ticks(ax.yaxis)
     return ax
