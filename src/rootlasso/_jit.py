@@ -28,5 +28,6 @@ def kernel(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """A function that only kernels of the same file call. It needs no Python wrapper, so compiles sooner."""
-    compiled: Any = numba.njit(**_OPTIONS | {"no_cpython_wrapper": True})(function)
+    options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
+    compiled: Any = numba.njit(**options)(function)
     return compiled

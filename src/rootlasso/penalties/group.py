@@ -72,6 +72,7 @@ class SparseGroup(Penalty):
         self.weights = None if weights is None else checked_weights(weights)
         if self.weights is not None and len(self.weights) != len(labels):
             raise ValueError(f"weights has {len(self.weights)} entries, but there are {len(labels)} groups.")
+        self.largest_size = int(sizes.max(initial=0))
         self.norm_weights = (1 - self.l1_ratio) * (np.sqrt(sizes) if self.weights is None else self.weights)
 
     def _fitting(self, values: Floats) -> Floats:

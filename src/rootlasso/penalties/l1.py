@@ -56,4 +56,4 @@ class L1(Penalty):
         return self if self.weights is None else L1(self.weights[columns])
 
     def prox_jacobian(self, v: Floats, step: float) -> Jacobian:
-        return Jacobian.of_diagonal(1.0 * (np.abs(v) >= step * self.l1_weights(len(v))))
+        return Jacobian.of_diagonal((np.abs(v) >= step * self.l1_weights(len(v))).astype(float))

@@ -23,8 +23,7 @@ class ActiveSet:
     def __init__(
         self, gram: Floats, cross: Floats, cost: L1Cost, start: Floats, rank: int, rooted: bool
     ) -> None:
-        self._problem: tuple[Floats, Floats, bool] = gram, cross, rooted
-        self._cost = cost
+        self._gram, self._cross, self._rooted, self._cost = gram, cross, rooted, cost
         capacity = min(len(cross), rank)
         self._factor, self._support = np.empty((capacity, capacity)), np.empty(capacity, dtype=np.intp)
         self._work, self._limits = np.zeros((pivots.ROWS, len(cross))), np.empty((2, len(cross)))
@@ -33,10 +32,11 @@ class ActiveSet:
 
     def _factorise(self) -> None:
         b = self._work[pivots.COEFS]
-        pivots.sweep(*self._problem, self._limits, b, self._work[pivots.GRADIENT], _MOST_SWEEPS)
+        gradient = self._work[pivots.GRADIENT]
+        pivots.sweep(self._gram, self._cross, self._rooted, self._limits, b, gradient, _MOST_SWEEPS)
         if not len(support := b.nonzero()[0]):
             return
-        block = self._problem[0].take(support, 0).take(support, 1)
+        block = self._gram.take(support, 0).take(support, 1)
         least, m = pivots.DEPENDENT * block.diagonal().max(), len(support)
         triangle, failed = lapack.dpotrf(block.T, lower=True, clean=False)
         if failed or m > len(self._support) or triangle.diagonal().min() ** 2 < 1e4 * least:
@@ -54,11 +54,18 @@ class ActiveSet:
         k, status = len(out), pivots.UNFINISHED
         budget, limit = int(_FLOPS_A_CALL / (k * k + 1000)) + 10, self.pivots + 30 * k + 200
         while status == pivots.UNFINISHED and self.pivots < limit:
-            state, most = (
-                (self._factor, self._support, self._size, self._work),
-                min(budget, limit - self.pivots),
+            most = min(budget, limit - self.pivots)
+            status, self._size, count = pivots.pivot(
+                self._gram,
+                self._cross,
+                self._rooted,
+                self._limits,
+                self._factor,
+                self._support,
+                self._size,
+                self._work,
+                most,
             )
-            status, self._size, count = pivots.pivot(*self._problem, self._limits, *state, most)
             self.pivots += count
         out[:] = self._work[pivots.COEFS]
         if status != pivots.INTERPOLATES:

@@ -116,7 +116,7 @@ class L1Cost(Cost):
 
     def prox_jacobian(self, v: Floats, step: float, delta: float) -> Jacobian:
         lower, upper = self.slopes(delta)
-        return Jacobian.of_diagonal(1.0 * ((v <= step * lower) | (v >= step * upper)))
+        return Jacobian.of_diagonal(((v <= step * lower) | (v >= step * upper)).astype(float))
 
     @cached_property
     def _inverse_weights(self) -> Floats:

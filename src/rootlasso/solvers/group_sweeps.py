@@ -12,6 +12,7 @@ from rootlasso._arrays import Floats, Indices
 from rootlasso._jit import kernel
 from rootlasso.penalties import Group, SparseGroup
 from rootlasso.solvers.cost import PenaltyCost
+from rootlasso.solvers.problem import Problem
 from rootlasso.solvers.working_set import WorkingSet
 
 _LARGEST_GROUP = 40
@@ -23,7 +24,7 @@ class _Groups(NamedTuple):
     members: Indices  # the columns, group by group
     starts: Indices
     weights: Floats
-    lower: Floats
+    lower: Floats  # the slopes of each member
     upper: Floats
     grams: Floats  # row `a` has the products of `members[a]` with its group
     curvatures: Floats
@@ -50,12 +51,8 @@ def _measure(lines: Floats, groups: _Groups) -> None:
 def _sweep(lines: Floats, groups: _Groups, points: Floats, residuals: Floats) -> float:
     """Fill each later row of `points` and `residuals` by one sweep. Returns the last one's largest pull."""
     members, starts, weights, lower, upper, grams, curvatures = groups
-    pull, old, new, largest = (
-        np.empty(grams.shape[1]),
-        np.empty(grams.shape[1]),
-        np.empty(grams.shape[1]),
-        0.0,
-    )
+    scratch, largest = np.empty((4, grams.shape[1])), 0.0
+    pull, old, now, new = scratch[0], scratch[1], scratch[2], scratch[3]
     for sweep in range(1, len(points)):
         b, residual, square, largest = points[sweep], residuals[sweep], 0.0, 0.0
         for i in range(len(residual)):
@@ -64,46 +61,52 @@ def _sweep(lines: Floats, groups: _Groups, points: Floats, residuals: Floats) ->
         loss = np.sqrt(square)
         for k in range(len(weights)):
             start, size, step = starts[k], starts[k + 1] - starts[k], 1 / curvatures[k]
+            group, gram, reach = members[start:], grams[start:], step * loss
             for a in range(size):
-                j = members[start + a]
-                line, total = lines[j], 0.0
+                line, total = lines[group[a]], 0.0
                 for i in range(len(residual)):
                     total += line[i] * residual[i]
-                pull[a] = total
-                old[a] = b[j] = points[sweep - 1, j]
+                pull[a], old[a] = total, points[sweep - 1, group[a]]
+                now[a] = old[a]
+            # A few proximal steps within the group, which need no look at the rows.
             for _ in range(3):
                 square = 0.0
                 for a in range(size):
-                    j, gradient = members[start + a], pull[a]
-                    for c in range(size):
-                        gradient -= grams[start + a, c] * (b[members[start + c]] - old[c])
-                    v = b[j] + step * gradient
-                    new[a] = v - min(max(v, step * loss * lower[j]), step * loss * upper[j])
+                    v = now[a] + step * pull[a]
+                    new[a] = v - min(max(v, reach * lower[start + a]), reach * upper[start + a])
                     square += new[a] * new[a]
-                shrink = max(1 - step * loss * weights[k] / np.sqrt(square), 0.0) if square else 0.0
+                shrink = max(1 - reach * weights[k] / np.sqrt(square), 0.0) if square else 0.0
                 for a in range(size):
-                    b[members[start + a]] = shrink * new[a] + 0.0
+                    move = shrink * new[a] - now[a]
+                    if move != 0:
+                        now[a] = shrink * new[a] + 0.0
+                        for c in range(size):
+                            pull[c] -= move * gram[a, c]
                 if shrink == 0:
                     break
             for a in range(size):
-                line, move = lines[members[start + a]], b[members[start + a]] - old[a]
+                b[group[a]], move = now[a], now[a] - old[a]
                 if move != 0:
-                    largest = max(largest, abs(move) * grams[start + a, a] / loss)
+                    line, largest = lines[group[a]], max(largest, abs(move) * gram[a, a] / loss)
                     for i in range(len(residual)):
                         residual[i] -= move * line[i]
     return largest
 
 
-def suits_sweeps(work: WorkingSet) -> bool:
-    cost, design = work.cost, work.problem.design
-    if (
-        not isinstance(cost, PenaltyCost)
-        or type(cost.penalty) not in (Group, SparseGroup)
-        or design.is_sparse
-    ):
+def has_small_groups(problem: Problem) -> bool:
+    penalty = getattr(problem.cost, "penalty", None)
+    # A subclass may have changed the proximal map.
+    if not isinstance(penalty, SparseGroup) or type(penalty) not in (Group, SparseGroup):
         return False
-    assert isinstance(cost.penalty, SparseGroup)
-    return 8 * work.size > design.n_rows > 50 and np.bincount(cost.penalty.codes).max() <= _LARGEST_GROUP
+    return problem.r == 2 and not problem.design.is_sparse and penalty.largest_size <= _LARGEST_GROUP
+
+
+def suits_sweeps(work: WorkingSet) -> bool:
+    return (
+        8 * work.size > work.problem.design.n_rows > 50
+        and len(work.cost.unpenalised) < work.size
+        and has_small_groups(work.problem)
+    )
 
 
 def _groups(cost: PenaltyCost, delta: float) -> _Groups:
@@ -117,7 +120,13 @@ def _groups(cost: PenaltyCost, delta: float) -> _Groups:
     grams, curvatures = np.empty((len(extra), sizes.max())), np.zeros(len(weights))
     members = np.concatenate([order, cost.unpenalised])
     return _Groups(
-        members, sizes.cumsum(), weights, cost.lower - extra, cost.upper + extra, grams, curvatures
+        members,
+        sizes.cumsum(),
+        weights,
+        (cost.lower - extra)[members],
+        (cost.upper + extra)[members],
+        grams,
+        curvatures,
     )
 
 
@@ -130,7 +139,7 @@ def solve_by_sweeps(
     memory = _MEMORY if tol < 1e-3 else 3
     points, residuals = np.empty((memory + 1, work.size)), np.empty((memory + 1, len(work.y)))
     points[0], residuals[0] = start, work.y - start @ lines
-    precision, previous = 0.5 * tol * work.cost.typical_slope(delta), np.inf
+    precision, previous = 2 * tol * work.cost.typical_slope(delta), np.inf
     for cycle in range(1, _MOST_CYCLES + 1):
         largest = _sweep(lines, groups, points, residuals)
         b, loss = points[-1], float(residuals[-1] @ residuals[-1]) ** 0.5

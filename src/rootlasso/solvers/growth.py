@@ -5,10 +5,12 @@ import numpy as np
 from rootlasso._arrays import Floats, Indices
 from rootlasso.designs.summary import SummaryDesign
 from rootlasso.solvers.cost import L1Cost
+from rootlasso.solvers.group_sweeps import has_small_groups
 from rootlasso.solvers.problem import Problem
 from rootlasso.solvers.working_set import WorkingSet
 
 _NEARLY = 0.85  # a column this near to entering joins too, since a further round costs a pass over X
+_IN_CACHE = 1 << 18  # numbers; sweeps over all of so few cost less than further rounds
 
 
 def _best(problem: Problem, priorities: Floats, members: Indices, wanted: int, room: int) -> Indices:
@@ -34,6 +36,8 @@ def first_set(problem: Problem, delta: float) -> WorkingSet:
     priorities[members] = -np.inf
     # On tall data a column's products cost little beside another pass.
     wanted = int(np.count_nonzero(priorities > (_NEARLY if design.n_rows < 10 * d else 0.3) * delta * share))
+    if wanted > d / 2 and d * design.n_rows <= _IN_CACHE and has_small_groups(problem):
+        return WorkingSet(problem, np.arange(d))
     return WorkingSet(problem, np.concatenate([members, _best(problem, priorities, members, wanted, 0)]))
 
 

@@ -14,7 +14,7 @@ def least_squares(block: Matrix, y: Floats) -> Floats:
     if isinstance(block, np.ndarray):
         if block.shape[1] == 1:
             return y @ block / (float(block[:, 0] @ block[:, 0]) or 1.0)
-        return np.linalg.lstsq(block, y, rcond=1e-13)[0]
+        return np.asarray(np.linalg.lstsq(block, y, rcond=1e-13)[0], dtype=np.float64)
     from scipy.sparse.linalg import LinearOperator, lsmr
 
     operator = LinearOperator(block.shape, block.__matmul__, block.T.__matmul__, dtype=np.float64)

@@ -54,9 +54,7 @@ class _Curvature:
         if r < 2:
             # Near zero the curvature is unbounded, and holds only for moves smaller than the residual.
             typical = np.broadcast_to(work.problem.design.row_scales(r), len(work.y))[self.rows]
-            sizes = np.maximum(
-                sizes, typical * (0.2 * progress**0.5 if self.is_sampled else 1e-3 * progress) + 1e-100
-            )
+            sizes = np.maximum(sizes, typical * (0.2 * progress ** (0.5 if self.is_sampled else 2)) + 1e-100)
             if not self.is_sampled:
                 # Where the last model misjudged a row, lean towards a curvature that is always safe.
                 agreement = np.clip(expected_dual * np.sign(residual) * sizes ** (1 - r), -1, 1)
@@ -115,6 +113,8 @@ def solve_by_newton(
             point = trial
         elif fresh and skip == 1:
             break
-        if length < 1 or rate > 0.1 or progress > 1e-2:
-            skip, curvature = 1 if fresh and (length < 1 or rate > 0.3) and steps > 1 else skip, None
+        if length < 1 or rate > 0.3 or progress > 0.03 or work.r < 1.4:
+            if fresh and steps > 1 and (length < 1 or rate > 0.3):
+                skip = 1
+            curvature = None
     return point.x, dual, False, steps
