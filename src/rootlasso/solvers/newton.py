@@ -54,7 +54,9 @@ class _Curvature:
         if r < 2:
             # Near zero the curvature is unbounded, and holds only for moves smaller than the residual.
             typical = np.broadcast_to(work.problem.design.row_scales(r), len(work.y))[self.rows]
-            sizes = np.maximum(sizes, typical * (0.2 * progress ** (0.5 if self.is_sampled else 2)) + 1e-100)
+            sizes = np.maximum(
+                sizes, typical * (0.2 * progress**0.5 if self.is_sampled else 1e-3 * progress) + 1e-100
+            )
             if not self.is_sampled:
                 # Where the last model misjudged a row, lean towards a curvature that is always safe.
                 agreement = np.clip(expected_dual * np.sign(residual) * sizes ** (1 - r), -1, 1)
