@@ -1,4 +1,4 @@
-"""`rootlasso fit`, with its certificate, beside pandas' `read_csv` and scikit-learn's `LassoCV`, which give none.
+"""`rootlasso fit`, certificate included, beside pandas' `read_csv` and scikit-learn's `LassoCV`.
 
 Each is a new process, timed from start to exit, on the same CSV file: 50 AR(1) columns (correlation 0.5) and
 an outcome that depends on 10 of them, written to six decimals. Both readers may use every core. The peak
