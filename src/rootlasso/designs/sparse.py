@@ -61,11 +61,19 @@ class SparseBlock:
 
     def __matmul__(self, other: Matrix) -> Floats:
         product = self.matrix @ other
-        product = product.toarray() if sparse.issparse(product) else product
-        return product - np.multiply.outer(self.left, self.right @ other)
+        product = product if isinstance(product, np.ndarray) else product.toarray()
+        product -= np.multiply.outer(self.left, self.right @ other)
+        return product
 
     def __getitem__(self, rows: Indices) -> Floats:
         return self.matrix[rows].toarray() - np.outer(self.left[rows], self.right)
+
+    def sparse_gram(self) -> "SparseBlock | None":
+        """The Gram matrix of centred columns, if few enough of them share rows that it stays sparse."""
+        counts = np.bincount(self.matrix.indices)
+        if counts @ counts > 8 * (self.matrix.nnz + len(self.left)):
+            return None
+        return SparseBlock(self.matrix.T @ self.matrix, self.right, self.right)
 
     def gram(self, weights: Floats) -> Floats:
         weighted = self.left * weights

@@ -128,7 +128,13 @@ class L1Cost(Cost):
             if self._signed
             else np.abs(gradients)
         )
-        sizes /= deltas[:, None] * self.weights + (self.upper + self.slack)
+        margins = self.upper + self.slack
+        if sizes.size > 100_000:
+            # Only columns that break the tightest of the limits can break any.
+            near = np.flatnonzero(sizes.max(axis=0) > deltas.min() * self.weights + margins)
+            sizes = sizes[:, near] / (deltas[:, None] * self.weights[near] + margins[near])
+        else:
+            sizes /= deltas[:, None] * self.weights + margins
         return gains / sizes.max(axis=1, initial=1.0)
 
     @cached_property

@@ -94,6 +94,18 @@ def _through_rows(block: Matrix, b: Floats) -> Floats:
     return block.T @ (block @ b)
 
 
+def _multiplier(work: WorkingSet) -> Callable[[Floats], Floats]:
+    """The cheapest way to multiply by the Gram matrix."""
+    design = work.problem.design
+    if work.size < 200:
+        return work.gram.dot
+    if not design.is_sparse and work.size <= min(_LARGEST_GRAM, 2 * design.n_rows):
+        return partial(blas.dsymv, 1.0, work.gram.T)
+    if design.is_sparse and (gram := work.block.sparse_gram()):
+        return gram.__matmul__
+    return partial(_through_rows, work.block)
+
+
 def _gap(work: WorkingSet, b: Floats, product: Floats, delta: float) -> tuple[float, float]:
     """The objective and the gap as the Gram matrix gives them, with free columns taken to be settled."""
     loss = max(1 - float(b @ (2 * work.cross - product)), 1e-300) ** 0.5
@@ -109,11 +121,7 @@ def solve_by_descent(
     work: WorkingSet, delta: float, start: Floats, tol: float
 ) -> tuple[Floats, None, bool, int]:
     """For r = 2 with a residual that is not near zero."""
-    design = work.problem.design
-    if work.size > (200 if design.is_sparse else min(_LARGEST_GRAM, 2 * design.n_rows)):
-        multiply: Callable[[Floats], Floats] = partial(_through_rows, work.block)
-    else:
-        multiply = work.gram.dot if work.size < 200 else partial(blas.dsymv, 1.0, work.gram.T)
+    design, multiply = work.problem.design, _multiplier(work)
     budget = 400 + 2 * min(work.size, design.n_rows)
     b, used, size = start, 0, work.cost.typical_slope(delta)
     precision = tol * size

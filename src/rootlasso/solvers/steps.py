@@ -80,7 +80,7 @@ class Steps:
             pivots = isinstance(cost, L1Cost) and work.size <= _LARGEST_FACTOR
             if suits_sweeps(work):
                 steps.append(OneAtATime(solve_by_sweeps, batch=4))
-            if not pivots or (work.problem.design.is_sparse and work.size > 500):
+            if not pivots or (work.problem.design.is_sparse and work.size > 300):
                 steps.append(OneAtATime(solve_by_descent, batch=4))
             if pivots:
                 steps.append(ActiveSetStep())
