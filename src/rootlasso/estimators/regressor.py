@@ -1,6 +1,8 @@
 """The estimator."""
 
 import warnings
+from copy import copy
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +10,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from rootlasso._arrays import Floats, Indices
+from rootlasso.chunks.design import ChunkedDesign
+from rootlasso.chunks.fitting import check_served, check_streamed, fit_chunked_path, fit_chunks
+from rootlasso.chunks.inputs import resolved
+from rootlasso.chunks.sampled import cross_fit_on_sample, fit_on_sample, tunes_on_sample
+from rootlasso.chunks.source import Chunks, unserved
+from rootlasso.chunks.stream import fit_stream
+from rootlasso.chunks.survey import Plan, Survey, sample_share
 from rootlasso.designs import Design, RowDesign
 from rootlasso.designs.inputs import check_labels
 from rootlasso.estimators.base import LinearModel
@@ -18,6 +27,7 @@ from rootlasso.penalties._checks import checked_weights
 from rootlasso.shifts import Ball, Shift
 from rootlasso.solvers.driver import Solutions
 from rootlasso.tuning.fitting import Fit, Rule, cross_fit_rows, fit_path, fit_rows
+from rootlasso.tuning.folds import Folding
 from rootlasso.tuning.recipe import Fitter, Recipe
 
 
@@ -92,38 +102,93 @@ class RootRegressor(LinearModel):
         # scikit-learn reads the keywords from each signature, and wants each kept untouched under its name.
         self.__dict__.update((name, value) for name, value in keywords.items() if name != "self")
 
-    r: float
     penalty: Penalty | None
     delta: Rule
     tol: float
     cv: Any
     n_jobs: int | None
+    random_state: Any
 
     def _penalty(self, n_columns: int) -> Penalty:
         return L1() if self.penalty is None else self.penalty
 
-    def _design_and_recipe(self, X: Any, y: Any, sample_weight: Any) -> tuple[RowDesign, Recipe]:
-        design = self._design(X, y, sample_weight)
-        return design, make_recipe(self, self._penalty(design.n_columns), design.names, design.n_columns)
+    def _recipe(self, names: list[str] | None, n_columns: int) -> Recipe:
+        return make_recipe(self, self._penalty(n_columns), names, n_columns)
+
+    def _design_and_recipe(self, X: Any, y: Any, sample_weight: Any) -> tuple[Design, Recipe]:
+        """For solving at given deltas, whatever the estimator's own rule is."""
+        if not isinstance(X, Chunks):
+            design = self._design(X, y, sample_weight)
+            return design, self._recipe(design.names, design.n_columns)
+        plan = copy(self).set_params(delta=0.0)._plan(X)
+        return ChunkedDesign(X, Survey.take(X, plan)), self._recipe(X.names, X.n_columns)
 
     def _prepare(
         self, X: Any, y: Any, sample_weight: Any, clusters: Any
     ) -> tuple[RowDesign, Recipe, Rule, Any, Indices | None, int | None]:
         rule, cv = check_rule(self.delta), check_cv(self.cv)
-        design, recipe = self._design_and_recipe(X, y, sample_weight)
+        design = self._design(X, y, sample_weight)
+        recipe = self._recipe(design.names, design.n_columns)
         codes = None if clusters is None else check_labels(clusters, design.n_rows, "clusters")
         return design, recipe, rule, cv, codes, self.n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, clusters: Any = None) -> Self:
-        """Fit to an array, a sparse matrix or a data frame.
+        """Fit to an array, a sparse matrix or a data frame, in memory or on Dask.
 
         Weights are relative. `clusters` labels rows that depend on each other: "cv" keeps them in one
         fold, and "robust" sums their scores.
         """
         if clusters is not None and check_rule(self.delta) not in ("cv", "robust"):
             raise ValueError(f"clusters matter only to delta='cv' and 'robust', not to delta={self.delta!r}.")
-        arguments = self._prepare(X, y, sample_weight, clusters)
-        return self._accept(fit_rows(*arguments), arguments[0])
+        X, y, sample_weight = resolved(X, y, sample_weight)
+        if isinstance(X, Chunks):
+            if clusters is not None:
+                raise unserved("clusters", "Fit without them, or to the clusters' means.")
+            return self._fit_chunks(X)
+        design, recipe, rule, cv, codes, n_jobs = self._prepare(X, y, sample_weight, clusters)
+        if tunes_on_sample(design, recipe, rule, cv, codes):
+            return self._accept(fit_on_sample(design, recipe, int(cv), n_jobs), design)
+        return self._accept(fit_rows(design, recipe, rule, cv, codes, n_jobs), design)
+
+    def _folding(self, chunks: Chunks | None, in_fold: bool = False) -> Folding | None:
+        if self.delta != "cv":
+            return None
+        if not isinstance(self.random_state, Integral | None):
+            raise ValueError(
+                f"In chunks or batches, random_state must be a whole number, not {self.random_state!r}."
+            )
+        count, seed = int(self.cv), int(self.random_state or 0)
+        folding = Folding(count, seed) if chunks is None else Folding.of(count, seed, chunks.n_rows)
+        return folding.nested() if in_fold else folding
+
+    def _plan(self, chunks: Chunks | None, in_fold: bool = False) -> Plan:
+        plan, rule, cv = super()._plan(chunks), check_rule(self.delta), check_cv(self.cv)
+        if chunks is None:
+            check_streamed(rule, cv)
+            return plan.including(self._folding(None))
+        check_served(self._recipe(chunks.names, chunks.n_columns), rule, cv)
+        if self.r != 2:
+            return Plan((), plan.centre, sample_share(chunks.n_rows))
+        return plan.including(self._folding(chunks, in_fold))
+
+    def _chunked_fit(self, design: ChunkedDesign, in_fold: bool) -> Fit:
+        recipe = self._recipe(design.chunks.names, design.n_columns)
+        folding = self._folding(design.chunks, in_fold)
+        return fit_chunks(design, recipe, check_rule(self.delta), folding, self.n_jobs)
+
+    def _fit_chunked(self, design: ChunkedDesign) -> Self:
+        return self._accept(self._chunked_fit(design, in_fold=False), design, design.chunks.names)
+
+    def _fit_fold(self, design: ChunkedDesign) -> tuple[Floats, float]:
+        solution = self._chunked_fit(design, in_fold=True).solution
+        _warn_unless_converged(solution, self.tol, stacklevel=2)
+        return solution.coefs[0], float(solution.intercepts[0])
+
+    def _fit_stream(self, survey: Survey, names: list[str] | None) -> Self:
+        design = survey.summary().design()
+        recipe = self._recipe(names, design.n_columns)
+        fit = fit_stream(survey, design, recipe, check_rule(self.delta), self._folding(None), self.n_jobs)
+        return self._accept(fit, design, names)
 
     def _accept(self, fit: Fit, design: Design, names: list[str] | None = None) -> Self:
         solution, objective = fit.solution, fit.objective
@@ -145,7 +210,14 @@ class RootRegressor(LinearModel):
 
         All tuning is redone in each fold. The estimator itself is left as it is.
         """
-        fits = cross_fit_rows(*self._prepare(X, y, sample_weight, clusters), folds)
+        X, y, sample_weight = resolved(X, y, sample_weight)
+        if isinstance(X, Chunks):
+            raise unserved("cross_fit, whose folds list rows,", "certify makes its own folds.")
+        design, recipe, rule, cv, codes, n_jobs = self._prepare(X, y, sample_weight, clusters)
+        if tunes_on_sample(design, recipe, rule, cv, codes):
+            fits = cross_fit_on_sample(design, recipe, int(cv), n_jobs, folds)
+        else:
+            fits = cross_fit_rows(design, recipe, rule, cv, codes, n_jobs, folds)
         for fit in fits:
             _warn_unless_converged(fit.solution, self.tol, stacklevel=2)
         return np.vstack([fit.solution.coefs for fit in fits]), np.hstack(
@@ -157,13 +229,19 @@ class RootRegressor(LinearModel):
 
         The default is 50 deltas, from the empty model down to near least squares or interpolation.
         """
+        X, y, sample_weight = resolved(X, y, sample_weight)
+        if isinstance(X, Chunks) and self.r != 2 and deltas is None:
+            raise unserved(
+                f"The default path at r = {self.r:g}", "Give a few deltas: each takes its own passes."
+            )
         design, recipe = self._design_and_recipe(X, y, sample_weight)
+        solve: Any = fit_chunked_path if isinstance(X, Chunks) else fit_path
         if deltas is None:
-            deltas, solutions = fit_path(design, recipe, None)
+            deltas, solutions = solve(design, recipe, None)
             order: slice | Indices = slice(None)
         elif len(deltas := checked_weights(np.atleast_1d(deltas), "deltas")):
             falling = np.argsort(-deltas, kind="stable")
-            solutions = fit_path(design, recipe, deltas[falling])[1]
+            solutions = solve(design, recipe, deltas[falling])[1]
             order = slice(None) if (np.diff(falling) > 0).all() else np.argsort(falling)
         else:
             raise ValueError("deltas is empty.")
@@ -176,6 +254,9 @@ class RootRegressor(LinearModel):
 
         At r = 1 with ties in y it may be a little more than the least. It is infinite for ridge.
         """
+        X, y, sample_weight = resolved(X, y, sample_weight)
+        if isinstance(X, Chunks) and self.r != 2:
+            raise unserved(f"delta_max at r = {self.r:g}", "Take it from a sample of the rows.")
         return Fitter(*self._design_and_recipe(X, y, sample_weight)).delta_max()
 
     def summary(self) -> FitSummary:

@@ -4,6 +4,10 @@ from typing import Any, Self
 
 from sklearn.utils.validation import check_is_fitted
 
+from rootlasso.chunks.design import ChunkedDesign
+from rootlasso.chunks.inputs import resolved
+from rootlasso.chunks.source import Chunks
+from rootlasso.chunks.survey import Survey
 from rootlasso.designs import Design, RowDesign
 from rootlasso.estimators.base import LinearModel
 from rootlasso.subsets.selection import Selection, select
@@ -59,8 +63,17 @@ class SubsetRegressor(LinearModel):
         self.keep, self.fit_intercept, self.max_nodes = keep, fit_intercept, max_nodes
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to an array, a sparse matrix or a data frame. Weights are relative."""
+        """Fit to an array, a sparse matrix or a data frame, in memory or on Dask. Weights are relative."""
+        X, y, sample_weight = resolved(X, y, sample_weight)
+        if isinstance(X, Chunks):
+            return self._fit_chunks(X)
         return self._fit_design(self._design(X, y, sample_weight))
+
+    def _fit_chunked(self, design: ChunkedDesign) -> Self:
+        return self._fit_design(design.well_conditioned(), design.chunks.names)
+
+    def _fit_stream(self, survey: Survey, names: list[str] | None) -> Self:
+        return self._fit_design(survey.summary().design(), names)
 
     def _fit_design(self, design: Design, names: list[str] | None = None) -> Self:
         names = design.names if isinstance(design, RowDesign) else names

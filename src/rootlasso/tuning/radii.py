@@ -15,9 +15,8 @@ import numpy as np
 from rootlasso import radius
 from rootlasso._arrays import Floats
 from rootlasso._records import Record
-from rootlasso.designs import RowDesign
 from rootlasso.penalties import Penalty
-from rootlasso.tuning.row_lengths import row_lengths
+from rootlasso.tuning.row_lengths import Rows, RowsElsewhere, farthest_row, length_norms
 from rootlasso.tuning.uniform import uniform_radius
 
 _OPTIONS = {
@@ -113,7 +112,7 @@ class Radius(Record):
 
 def sample_radius(
     rule: str | RadiusRule,
-    design: RowDesign,
+    design: Rows,
     *,
     r: float,
     penalty: Penalty,
@@ -139,11 +138,13 @@ def sample_radius(
     if rule.name == "uniform":
         if r != 2:
             raise ValueError(f"the uniform radius needs r = 2, not r = {r:g}")
+        if isinstance(design, RowsElsewhere):
+            raise ValueError("the uniform radius resamples rows in memory, and these come in chunks")
         at_rows, notes = uniform_radius(
             design, penalty, column_scales, outcome_scale, confidence, random_state
         )
     elif rule.name == "normalized":
-        column_norm, outcome_norm, _ = _length_norms(design, column_scales, outcome_scale, s)
+        column_norm, outcome_norm, _ = length_norms(design, column_scales, outcome_scale, s)
         column_scales = column_scales * (column_norm or 1.0)
         outcome_scale *= max(outcome_norm, 1.0)
         at_rows = partial(radius.normalized, d=d, s=s, **settings)
@@ -169,7 +170,7 @@ def sample_radius(
             notes.append("The radius rests on a large-sample limit that fails for some distributions.")
 
     n = max(design.effective_rows, 1.0)
-    if design.weights is not None:
+    if design.is_weighted if isinstance(design, RowsElsewhere) else design.weights is not None:
         standing = "approximation" if standing == "theorem" else standing
         notes.append(f"The weighted rows are taken to be worth {n:,.0f} rows of equal weight.")
     assumptions = (_INDEPENDENT, *notes)
@@ -180,10 +181,9 @@ def _source(given: float | None) -> str:
     return "an estimate from the sample that later rows may exceed" if given is None else "as you stated"
 
 
-def _diameter(given: float | None, design: RowDesign, column_scales: Floats, outcome_scale: float) -> float:
+def _diameter(given: float | None, design: Rows, column_scales: Floats, outcome_scale: float) -> float:
     """The sample's diameter lies between once and twice the distance from its mean to its outermost row."""
-    chunks = row_lengths(design, column_scales, outcome_scale, about_mean=True)
-    reach = max(float(np.hypot(x, y).max(initial=0.0)) for x, y, _ in chunks)
+    reach = farthest_row(design, column_scales, outcome_scale)
     if given is not None and given < reach:
         raise ValueError(
             f"diameter is {given:g}, but the sample holds rows at least {reach:.4g} apart in standard units"
@@ -192,17 +192,10 @@ def _diameter(given: float | None, design: RowDesign, column_scales: Floats, out
 
 
 def _moment(
-    given: float | None, design: RowDesign, column_scales: Floats, outcome_scale: float, s: float
+    given: float | None, design: Rows, column_scales: Floats, outcome_scale: float, s: float
 ) -> float:
-    seen = _length_norms(design, column_scales, outcome_scale, s)[2] ** s
+    seen = length_norms(design, column_scales, outcome_scale, s)[2] ** s
     # By Markov's inequality, at most one sample in a hundred lies this far above a true bound.
     if given is not None and seen > 100 * given:
         raise ValueError(f"moment is {given:g}, but the sample's own is {seen:.4g} in standard units")
     return seen if given is None else given
-
-
-def _length_norms(design: RowDesign, column_scales: Floats, outcome_scale: float, s: float) -> list[float]:
-    """The L^s norms of the lengths of x, of y and of the whole row."""
-    chunks = row_lengths(design, column_scales, outcome_scale, about_mean=False)
-    powers = np.sum([np.array([x, y, np.hypot(x, y)]) ** s @ shares for x, y, shares in chunks], axis=0)
-    return [float(power ** (1 / s)) for power in powers]
