@@ -51,7 +51,7 @@ def rejection_rate(laws: tuple[Noise, ...], n: int, error_ratio: float, draws: i
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=2000, help="for each size; the power takes a quarter")
+    parser.add_argument("--draws", type=int, default=1000, help="for each size; the power takes a quarter")
     draws = parser.parse_args().draws
     print("| Design | Size, 200 | Size, 1,000 | Power, 1,000 |\n|---|---|---|---|")
     for name, laws in DESIGNS.items():

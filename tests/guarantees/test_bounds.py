@@ -53,6 +53,13 @@ def test_a_handful_of_normal_rows_is_covered(n):
     assert np.mean([error_bound(LossSummary.of(each, 2), 0, 0.95) >= 1 for each in samples]) >= 0.93
 
 
+@pytest.mark.parametrize("unevenness", [1, 2, 3])
+def test_uneven_weights_are_covered(unevenness):
+    rng = np.random.default_rng(0)
+    samples = zip(rng.standard_normal((1000, 200)), rng.lognormal(0, unevenness, (1000, 200)), strict=True)
+    assert np.mean([error_bound(LossSummary.of(e, 2, w), 0, 0.95) >= 1 for e, w in samples]) >= 0.93
+
+
 @pytest.mark.parametrize("weighted", [False, True])
 def test_summaries_merge_whatever_the_chunks(weighted):
     rng = np.random.default_rng(0)

@@ -24,7 +24,15 @@ def test_size_at_the_boundary_of_the_null():
     # The second model's larger error is just made up for by its smaller cost.
     shift = rl.Shift([(np.sqrt(1.49) - np.sqrt(1.25)) / 0.5, 0])
     count = rejections(model_with([0.5, 0]), model_with([0, 0.7]), 100, 400, shift=shift)
-    assert stats.binom.ppf(0.001, 400, 0.04) <= count <= stats.binom.ppf(0.999, 400, 0.05)
+    assert 0.01 <= count / 400 <= 0.06
+
+
+def test_size_when_the_second_models_failures_are_rare():
+    rng, models = np.random.default_rng(0), (model_with([0.5, 0]), model_with([0, 0.5]))
+    samples = (
+        np.column_stack([rng.standard_normal((200, 2)), rng.laplace(0, 0.5**0.5, 200)]) for _ in range(400)
+    )
+    assert np.mean([rl.compare(*models, rows[:, 1:], rows[:, 0]).rejected for rows in samples]) <= 0.06
 
 
 def test_power_for_a_gap_of_a_tenth():

@@ -26,7 +26,7 @@ def error_bound(losses: LossSummary, outcome_reach: float, confidence: float) ->
     """
     sums = losses.sums_with(_unseen_loss(losses, outcome_reach), losses.largest_weights[0])
     mean, deviation, skewness = _bootstrap_moments(sums)
-    score = float(stdtrit(losses.count - 1, confidence))
+    score = float(stdtrit(max(losses.effective_count - 1, 1), confidence))
     return losses.as_error(mean + deviation * _skewed_quantile(score, skewness))
 
 
@@ -48,7 +48,7 @@ def _unseen_loss(losses: LossSummary, outcome_reach: float) -> float:
     # A model that explains outcomes far beyond its residuals has further to fall on a row where it fails.
     headroom = min(max(outcome_reach / losses.scale, 1.0), _MOST_HEADROOM ** (1 / losses.r)) ** losses.r
     # A handful of rows may not even have shown the body of the distribution.
-    return max(largest * (1 + 10 / n), min(extrapolated, ceiling) * headroom ** (1 / 5))
+    return max(largest * (1 + 10 / losses.effective_count), min(extrapolated, ceiling) * headroom ** (1 / 5))
 
 
 def _tail_index(losses: LossSummary) -> float:

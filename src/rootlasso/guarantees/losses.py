@@ -65,6 +65,11 @@ class LossSummary:
         return round(self.sums[0, 0])
 
     @property
+    def effective_count(self) -> float:
+        """How many units of equal weight these are worth."""
+        return float(self.sums[0, 1] ** 2 / self.sums[0, 2])
+
+    @property
     def mean(self) -> float:
         return float(self.sums[1, 0] / self.sums[0, 1])
 

@@ -17,35 +17,39 @@ def paired_test(
 ) -> tuple[float, float]:
     """The statistic and p-value for "first error - second error + margin <= 0". A model is a row."""
     scale = np.abs(residuals).max() or 1.0
-    totals = _unit_totals(np.abs(residuals / scale) ** r, sampling, rng)
-    count = len(totals)
-    # Sums of these products are all that a resample's difference and standard error depend on.
-    products = (totals[:, :, None] * totals[:, None, :]).reshape(count, 9)
-    moments = np.hstack([totals, products])
-    (gap,), (standard_error,) = _gaps(moments.sum(axis=0, keepdims=True), r)
+    totals = _unit_totals(np.abs(residuals / scale) ** r, sampling)
+    pools = _pooled(totals, rng)
+    # Sums of these are all that a resample's difference and standard error depend on.
+    moments = np.hstack([pools, (pools[:, :, None] * pools[:, None, :]).reshape(-1, 9)])
+    (gap,), (standard_error,), (gradient,) = _gaps(moments.sum(axis=0, keepdims=True), r)
     difference = gap + margin / scale
     if standard_error < 1e-13:  # The models agree on every row, up to rounding.
         return (np.inf, 0.0) if difference > 1e-12 else (-np.inf if difference < -1e-12 else 0.0, 1.0)
 
     statistic = difference / standard_error
-    gaps, standard_errors = _gaps(_resampled_sums(moments, rng), r)
+    gaps, standard_errors, _ = _gaps(_resampled_sums(moments, rng), r)
     beyond = np.count_nonzero(gaps - gap >= statistic * standard_errors)
-    # The bootstrap corrects for skew, but takes a chance outlier for skew too. Each test guards the other.
-    student = stdtr(count - 1, -statistic * np.sqrt(1 - 1 / count))
+    # A resample cannot hold a failure of the second model that the sample lacks. So the verdict must also
+    # survive, by Student's test, one more unit like that which speaks most against the second model.
+    pull = float((gradient @ totals).min())
+    student = stdtr(len(pools) - 1, -(difference + pull) / np.hypot(standard_error, pull))
     return float(statistic), float(max((1 + beyond) / (1 + _DRAWS), student))
 
 
-def _unit_totals(losses: Floats, sampling: Sampling, rng: np.random.Generator) -> Floats:
-    """For each unit: the first loss less the second, the second, and the weight."""
+def _unit_totals(losses: Floats, sampling: Sampling) -> Floats:
+    """Three rows, with a column a unit: the first loss less the second, the second, and the weight."""
     # Alike models have a difference far below their losses, so it is formed before anything is summed.
-    columns = np.array([losses[0] - losses[1], losses[1], np.ones(sampling.n_rows)])
+    totals = np.array([losses[0] - losses[1], losses[1], np.ones(sampling.n_rows)])
     if sampling.weights is not None:
-        columns *= sampling.weights
+        totals *= sampling.weights
     units = sampling.units()
-    units = np.arange(sampling.n_rows) if units is None else units
-    if (count := units.max() + 1) > _MOST_UNITS:
-        units = (rng.permutation(count) % _MOST_UNITS)[units]
-    return np.column_stack([np.bincount(units, column) for column in columns])
+    return totals if units is None else np.array([np.bincount(units, each) for each in totals])
+
+
+def _pooled(totals: Floats, rng: np.random.Generator) -> Floats:
+    count = totals.shape[1]
+    pools = rng.permutation(count) % _MOST_UNITS if count > _MOST_UNITS else np.arange(count)
+    return np.column_stack([np.bincount(pools, each) for each in totals])
 
 
 def _resampled_sums(moments: Floats, rng: np.random.Generator) -> Floats:
@@ -57,8 +61,8 @@ def _resampled_sums(moments: Floats, rng: np.random.Generator) -> Floats:
     return np.vstack(sums)
 
 
-def _gaps(sums: Floats, r: float) -> tuple[Floats, Floats]:
-    """The difference of errors, and its standard error by the delta method, for each row of sums."""
+def _gaps(sums: Floats, r: float) -> tuple[Floats, Floats, Floats]:
+    """For each row of sums: the difference of errors, its standard error, and its gradient in the totals."""
     weight = sums[:, 2]
     means = np.maximum([(sums[:, 0] + sums[:, 1]) / weight, sums[:, 1] / weight], 0.0)
     errors = means ** (1 / r)
@@ -66,4 +70,4 @@ def _gaps(sums: Floats, r: float) -> tuple[Floats, Floats]:
     gap = errors[0] - errors[1]
     gradient = np.column_stack([first, first - second, -gap / r]) / weight[:, None]
     variance = np.einsum("bi,bij,bj->b", gradient, sums[:, 3:].reshape(-1, 3, 3), gradient)
-    return gap, np.sqrt(np.maximum(variance, 0.0))
+    return gap, np.sqrt(np.maximum(variance, 0.0)), gradient

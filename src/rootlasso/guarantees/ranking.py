@@ -142,7 +142,7 @@ def compare(
         advice = "compare needs rows that neither model saw. Or pass both unfitted, and it splits the rows."
         masks, checks = zip(*(find_fresh_rows(view, X, advice) for view in views), strict=True)
         rows = np.flatnonzero(masks[0] & masks[1])
-        notes += dict.fromkeys(checks)
+        notes += [f"{name} model: {check}" for name, check in zip(("First", "Second"), checks, strict=True)]
     sampling = sampling.take(rows)
     sampling.require_units(2)
 
