@@ -5,7 +5,7 @@ and then drops the first column to change sign or adds one that violates optimal
 """
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from rootlasso._arrays import Floats
 from rootlasso.solvers import pivots
@@ -15,6 +15,7 @@ from rootlasso.solvers.working_set import WorkingSet
 
 _FLOPS_A_CALL = 1e9  # then Python gets a turn, to notice Ctrl-C
 _MOST_SWEEPS = 30
+_FEW_COLUMNS = 64  # up to here pivots alone are as quick
 
 
 class ActiveSet:
@@ -32,8 +33,9 @@ class ActiveSet:
 
     def _factorise(self) -> None:
         b = self._work[pivots.COEFS]
-        gradient = self._work[pivots.GRADIENT]
-        pivots.sweep(self._gram, self._cross, self._rooted, self._limits, b, gradient, _MOST_SWEEPS)
+        if len(b) > _FEW_COLUMNS:
+            gradient = self._work[pivots.GRADIENT]
+            pivots.sweep(self._gram, self._cross, self._rooted, self._limits, b, gradient, _MOST_SWEEPS)
         if not len(support := b.nonzero()[0]):
             return
         block = self._gram.take(support, 0).take(support, 1)
@@ -70,7 +72,8 @@ class ActiveSet:
         out[:] = self._work[pivots.COEFS]
         if status != pivots.INTERPOLATES:
             return status == pivots.SOLVED, None
-        support, exact = self._support[: self._size], self._work[pivots.FIT, : self._size]
+        m = self._size
+        support, exact = self._support[:m], blas.dtrsv(self._factor[:m, :m], self._work[pivots.FIT, :m])
         allowed = (exact > 0) | np.isfinite(self._limits[0, support])
         out[support] = np.where(allowed & (np.abs(exact) > 1e-11 * np.abs(exact).max()), exact, 0.0)
         return True, -self._work[pivots.PROBE]

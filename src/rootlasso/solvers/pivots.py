@@ -59,7 +59,8 @@ def _step(factor: Floats, m: int, support: Indices, work: Floats, most: float) -
         return -1, most
     dropped = support[place]
     # A column that leaves as soon as it came would only come again.
-    b[dropped], work[BARRED, dropped] = 0.0, 1.0 if most == 0 and place == m - 1 else 0.0
+    b[dropped] = work[PROBE, dropped] = 0.0
+    work[BARRED, dropped] = 1.0 if most == 0 and place == m - 1 else 0.0
     for i in range(m):
         start = max(place, i - 1)
         for j in range(np.uint64(start), np.uint64(m - 1)):
@@ -92,27 +93,31 @@ def pivot(
     """Returns the status, the size of the support and the number of pivots."""
     b, signs, fit, pull, direction = work[COEFS], work[SIGNS], work[FIT], work[PULL], work[DIRECTION]
     probe, gradient, excess, barred = work[PROBE], work[GRADIENT], work[EXCESS], work[BARRED]
-    k, entering, steepest = len(cross), -1, 1e-300
+    k, entering, steepest, largest = len(cross), -1, 1e-300, 0.0
     for j in range(k):
         barred[j], excess[j], steepest = 0.0, 0.0, max(steepest, limits[1, j])
+        largest = max(largest, gram[j, j])
     for i in range(m):
         j = support[i]
         fit[i], pull[i], barred[j] = cross[j], limits[0 if signs[j] < 0 else 1, j], 1.0
-    _forward(factor, m, fit)
-    _forward(factor, m, pull)
+    for row in range(FIT, PULL + 1):
+        _forward(factor, m, work[row])
     for pivots in range(budget):
         if entering >= 0:
             j, entering, barred[entering] = entering, -1, 1.0
             for i in range(m):
                 direction[i] = gram[j, support[i]]
             _forward(factor, m, direction)
-            square = gram[j, j] - _dot(direction, direction, m)
+            square, new_fit, new_pull = gram[j, j], cross[j], limits[0 if signs[j] < 0 else 1, j]
+            for i in range(m):
+                square -= direction[i] * direction[i]
+                new_fit -= direction[i] * fit[i]
+                new_pull -= direction[i] * pull[i]
             if square > DEPENDENT * gram[j, j] and m < len(factor):
                 for i in range(m):
                     factor[i, m] = direction[i]
                 factor[m, m], support[m] = np.sqrt(square), j
-                fit[m] = (cross[j] - _dot(direction, fit, m)) / factor[m, m]
-                pull[m] = (limits[0 if signs[j] < 0 else 1, j] - _dot(direction, pull, m)) / factor[m, m]
+                fit[m], pull[m] = new_fit / factor[m, m], new_pull / factor[m, m]
                 m += 1
             else:
                 # The column is a combination of the support: trade it for the first that this empties.
@@ -127,10 +132,11 @@ def pivot(
                     continue
 
         # The best point for these signs is `b_ols - scale * G^-1 slopes`, where `scale` is its own loss.
-        size, scale = 1.0, 1.0
+        size, left, room, scale = 1.0, 1.0, 1.0, 1.0
         for i in range(m):
             size += abs(b[support[i]])
-        left, room = 1 - _dot(fit, fit, m), 1 - _dot(pull, pull, m)
+            left -= fit[i] * fit[i]
+            room -= pull[i] * pull[i]
         interpolates, bounded = rooted and left < 1e-13 + 2e-16 * size * size, room > 0 or not rooted
         if rooted and bounded:
             # At zero residual a tiny scale breaks ties.
@@ -150,11 +156,9 @@ def pivot(
         if interpolates:
             _backward(factor, m, direction)
             scale = 1.0
-        for j in range(k):
-            probe[j] = 0.0
         for i in range(m):
             probe[support[i]] = direction[i]
-        noise = 1e-12 * steepest if interpolates else 1e-15 * size
+        noise = 1e-12 * steepest if interpolates else 1e-15 * size * largest
         # Try the columns that violated most last time, before paying for the whole gradient.
         for attempt in range(3):
             if attempt == 2:
@@ -176,8 +180,6 @@ def pivot(
                     entering = j
                     break
         if entering < 0:
-            if interpolates:
-                _backward(factor, m, fit)
             return INTERPOLATES if interpolates else SOLVED, m, pivots + 1
         is_free = limits[0, entering] == limits[1, entering]
         signs[entering] = 0.0 if is_free else 1.0 if gradient[entering] > 0 else -1.0
