@@ -100,7 +100,7 @@ def test_certify_tells_training_rows_from_fresh_ones(shell):
     assert shell.json("certify m.json new.csv --max-residual 100")["standing"] == "theorem"
     assert "crossfit" in shell.error("certify m.json old.csv --method holdout")
     assert "holdout" in shell.error("certify m.json new.csv --method crossfit")
-    shell.fit("--delta 0.05 --out bare.json --no-row-keys")
+    shell.fit("--delta 0.05 --out bare.json --no-row-record")
     assert "--method" in shell.error("certify bare.json new.csv")
 
 

@@ -118,3 +118,12 @@ def test_a_tolerance_beyond_reach_warns_and_says_what_to_do():
     with pytest.warns(ConvergenceWarning, match="Raise tol"):
         model = rl.RootRegressor(1.5, delta=0, tol=1e-12).fit(X, y + np.sin(np.arange(30)))
     assert model.dual_gap_ > model.tol * model.objective_
+
+
+@pytest.mark.parametrize("d", [2, 6, 30, 100])
+def test_the_square_root_lasso_ends_exactly_whichever_column_enters_last(d):
+    rng = np.random.default_rng(d)
+    X = rng.standard_normal((3000, d))
+    for coef in np.geomspace(1, 0.1, d), np.geomspace(0.1, 1, d):
+        model = rl.SqrtLasso(delta=1e-3).fit(X, X @ coef + rng.standard_normal(3000))
+        assert model.dual_gap_ < 1e-11 * model.objective_

@@ -119,3 +119,21 @@ def test_default_path_runs_from_empty_to_nearly_unpenalised(shape):
     assert sizes[0] == 0 < sizes[1]
     assert sizes[-1] >= 0.85 * min(shape)
     assert len(np.unique(path.coefs.round(9), axis=0)) >= 45
+
+
+@pytest.mark.parametrize("r", [1, 2, 3])
+@pytest.mark.parametrize("y", [[0, 1], [0, 0, 0, 0, 0, 0, 0, 5]], ids=len)
+def test_folds_in_which_the_outcome_is_constant(r, y):
+    X = np.random.default_rng(0).standard_normal((len(y), 9))
+    model = rl.RootRegressor(r).fit(X, y)
+    assert np.isfinite(model.cv_.errors).all()
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1e30])
+def test_cross_validation_at_a_large_exponent_ignores_the_outcomes_units(unit):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((60, 4))
+    y = X[:, 0] + rng.uniform(-1, 1, 60)
+    plain, scaled = (rl.RootRegressor(20).fit(X, y * each) for each in (1, unit))
+    assert plain.coef_[0] > 0.5
+    assert scaled.coef_ / unit == pytest.approx(plain.coef_, abs=1e-4)

@@ -36,7 +36,7 @@ class _Band(NamedTuple):
     @classmethod
     def merge(cls, bands: Sequence["_Band"]) -> "_Band":
         loss, kept, chances, sides, cells = zip(*bands, strict=True)
-        return cls(sum(loss), Piece.join(kept), np.concatenate(chances), sum(sides), sum(cells))
+        return cls(sum(loss), Piece.join(kept), np.concatenate(chances), np.sum(sides, 0), sum(cells))
 
 
 @dataclass(frozen=True)
@@ -55,13 +55,14 @@ class _Sieve:
         return residuals, centred.row_weights * leverages / np.where(residuals, np.abs(residuals), np.inf)
 
     def __call__(self, piece: Piece) -> _Band:
-        loss, kept, kept_chances, sides, cells = 0.0, [], [], 0.0, 0.0
+        loss, kept, kept_chances, sides = 0.0, [], [], np.zeros((2, len(self.factors) + 2))
+        cells: Floats | float = 0.0
         for slab in piece.slabs():
             rows, weights = slab.centred(self.line.means, self.line.y_mean), slab.row_weights
             residuals, importances = self.weigh(rows)
             chances = np.minimum(importances, 1 / self.rate) * self.rate
             keep = uniform_draws(rows.positions, _SEED) < chances
-            loss += weights @ np.abs(self.line.residuals(rows))
+            loss += float(weights @ np.abs(self.line.residuals(rows)))
             kept.append(rows.take(keep))
             kept_chances.append(chances[keep])
             sides += _totals(np.array([residuals < 0, residuals > 0]) * (weights * ~keep), rows)
@@ -69,7 +70,7 @@ class _Sieve:
                 places = self._cells(tied), np.arange(len(tied.y))
                 shape = _HASHES << _PLANES, len(tied.y)
                 cells += _totals(sparse.csr_array((tied.row_weights, places), shape=shape), tied)
-        return _Band(loss, Piece.join(kept), np.concatenate(kept_chances), np.asarray(sides), cells)
+        return _Band(loss, Piece.join(kept), np.concatenate(kept_chances), sides, cells)
 
     def _cells(self, rows: Piece) -> Indices:
         heights = (rows.X * self.factors) @ self.planes[1:] + self.planes[0]

@@ -122,4 +122,4 @@ def _weigh(weights: Any) -> tuple[Indices, float]:
 
 
 def _count_and_range(weights: Any) -> tuple[int, float, float]:
-    return np.count_nonzero(weights), weights.min(initial=0), weights.max(initial=0)
+    return int(np.count_nonzero(weights)), weights.min(initial=0), weights.max(initial=0)

@@ -63,7 +63,7 @@ def _measure(search: Search, expansion: _Expansion, dual: _DualPoint | None) -> 
 
     def merge(parts: list[_Moments]) -> _Moments:
         slopes, bends, norms = zip(*parts, strict=True)
-        return _Moments(sum(slopes), sum(bends), lq_norm(np.array(norms), q))
+        return _Moments(np.sum(slopes, 0), np.sum(bends, 0), lq_norm(np.array(norms), q))
 
     def of_slab(slab: Piece) -> _Moments:
         rows, shares = slab.centred(line.means, line.y_mean), slab.row_weights / total

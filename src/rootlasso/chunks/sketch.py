@@ -47,14 +47,10 @@ class RowSketch:
         least = _least(np.concatenate([part.least for part in parts]))
         return cls(count, checksum, sum(part.layout for part in parts) % 2**64, least)
 
-    def has_rows_of(self, other: "RowSketch") -> bool:
-        return (self.count, self.checksum) == (other.count, other.checksum)
-
-    def comparable(self, other: "RowSketch") -> tuple[Keys, Keys]:
-        """The keys of each, in the range where neither has dropped any."""
-        limits = [int(sketch.least.max()) for sketch in (self, other) if sketch.count > _KEYS_KEPT]
-        limit = min(limits, default=2**32)
-        return self.least[self.least < limit], other.least[other.least < limit]
+    @property
+    def limit(self) -> int:
+        """Below it, no key was dropped."""
+        return int(self.least.max()) if self.count > _KEYS_KEPT else 2**32
 
 
 def _least(keys: Keys) -> Keys:

@@ -26,7 +26,7 @@ def extended(survey: Survey | None, plan: Plan, batch: RowDesign) -> Survey:
     labels = np.zeros(batch.n_rows, dtype=np.intp)
     labels[counted] = plan.labels(piece.positions)
     parts = summarise(batch, labels, plan.n_parts, precise=True)
-    new = Survey(plan, parts, RowSketch.of(batch.row_keys[counted], piece), None)
+    new = Survey(plan, parts, RowSketch.of(batch.counted_keys, piece), None)
     return new if survey is None else Survey.merge([survey, new])
 
 

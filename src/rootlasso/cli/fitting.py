@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rootlasso.cli import estimators, options, results
-from rootlasso.cli.inputs import table_to_learn_from
+from rootlasso.cli import estimators, options, results, streaming
+from rootlasso.cli.inputs import load_table, options_for_learning, with_names_apart
 from rootlasso.cli.options import Options
 from rootlasso.cli.output import show, working, wrote
 from rootlasso.cli.shifts import stated_shift
@@ -32,12 +32,20 @@ if TYPE_CHECKING:
 @options.support
 @options.seed
 @options.reading
+@options.scheduler
 def fit(
-    file: str, as_json: bool, confidence: float, seed: int, groups: tuple[str, ...], **sets: Options
+    file: str,
+    as_json: bool,
+    confidence: float,
+    seed: int,
+    groups: tuple[str, ...],
+    scheduler: str | None,
+    **sets: Options,
 ) -> None:
     """Fit a sparse model to a table, and bound its error.
 
-    FILE is CSV, TSV, Parquet, Excel or Stata, or - for standard input.
+    FILE is CSV, TSV, Parquet, Excel or Stata, a folder or quoted pattern of such files, or - for
+    standard input. What is too large for memory is streamed.
 
     \b
     Example:
@@ -55,7 +63,7 @@ def fit(
         settings = {"r": sets["penalty"]["r"], "penalty": penalty, "delta": delta, "shift": shift, **shared}
         settings["n_jobs"] = certifying.get("n_jobs")
         make = partial(estimators.make_regressor, sets["fitting"], **settings)
-        model = _fit_file(file, make, groups, certifying, sets, step)
+        model = _fit_file(file, make, groups, certifying, sets, scheduler, step)
     _show(model, as_json, sets["saving"], sets["certifying"]["limit"])
 
 
@@ -73,8 +81,15 @@ def fit(
 @options.support
 @options.seed
 @options.reading
+@options.scheduler
 def select(
-    file: str, as_json: bool, confidence: float, seed: int, groups: tuple[str, ...], **sets: Options
+    file: str,
+    as_json: bool,
+    confidence: float,
+    seed: int,
+    groups: tuple[str, ...],
+    scheduler: str | None,
+    **sets: Options,
 ) -> None:
     """Find the best subset of columns, and bound its error.
 
@@ -93,7 +108,7 @@ def select(
             sets["certifying"], method=method, shift=shift, confidence=confidence, random_state=seed
         )
         make = partial(estimators.make_subset_regressor, sets["fitting"])
-        model = _fit_file(file, make, groups, certifying, sets, step)
+        model = _fit_file(file, make, groups, certifying, sets, scheduler, step)
     _show(model, as_json, sets["saving"], sets["certifying"]["limit"])
 
 
@@ -132,16 +147,25 @@ def _fit_file(
     groups: tuple[str, ...],
     certifying: Options,
     sets: dict[str, Options],
+    scheduler: str | None,
     step: Callable[[str], None],
 ) -> "TableModel":
     dependence = sets["dependence"]
-    table, columns = table_to_learn_from(file, sets["reading"], step, sets["columns"], dependence["cluster"])
+    reading = options_for_learning(sets["reading"], sets["columns"], dependence["cluster"])
+    parts = streaming.parts_for_dask(file, reading, scheduler, streaming.obstacles(sets, **dependence))
+    table = load_table(file, reading, step) if parts is None else parts[0].read(reading)
     step("Fitting and certifying")
     from rootlasso.tables.model import TableModel
 
-    labels = estimators.group_labels(groups, table)
+    labels, columns = estimators.group_labels(groups, table), with_names_apart(sets["columns"], table)
     model = TableModel(estimator=make_estimator(table), groups=labels, **columns, **dependence)
-    model.fit(table, **certifying)
+    if parts is None:
+        model.fit(table, **certifying)
+    else:
+        from rootlasso.tables.streaming import fit_streamed
+
+        with streaming.on_scheduler(scheduler):
+            fit_streamed(model, table, parts, reading, **certifying)
     results.save_outputs(model, table, sets["saving"], Path(table.source).name, step)
     return model
 

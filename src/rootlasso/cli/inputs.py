@@ -14,27 +14,26 @@ from rootlasso.cli.options import Options
 
 if TYPE_CHECKING:
     from rootlasso.tables.model import TableModel
-    from rootlasso.tables.table import Table
+    from rootlasso.tables.table import ReadOptions, Table
 
 
-def load_table(
-    path: str,
-    reading: Options,
-    step: Callable[[str], None],
-    expected: Iterable[str],
-    as_text: Iterable[str | None],
-) -> "Table":
-    """The one place in which a command's FILE becomes a table."""
-    step(f"Reading {path}")
-    from rootlasso.tables.reading import read_table
+def read_options(reading: Options, expected: Iterable[str], as_text: Iterable[str | None]) -> "ReadOptions":
     from rootlasso.tables.table import ReadOptions
 
     separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(reading["separator"], reading["separator"])
     if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
         raise click.UsageError(f"--separator must be one plain character, or 'tab', not {separator!r}.")
     hints: Options = {"expected": tuple(expected), "as_text": tuple(filter(None, as_text))}
+    return replace(ReadOptions(**reading, **hints), separator=separator)
+
+
+def load_table(path: str, options: "ReadOptions", step: Callable[[str], None]) -> "Table":
+    """The one place in which a command's FILE becomes a table in memory."""
+    step(f"Reading {path}")
+    from rootlasso.tables.parts import read_files
+
     with _loading_estimators(path):
-        return read_table(path, replace(ReadOptions(**reading, **hints), separator=separator))
+        return read_files(path, options)
 
 
 @contextmanager
@@ -48,29 +47,22 @@ def _loading_estimators(path: str) -> Iterator[None]:
         yield
 
 
-def table_to_learn_from(
-    path: str, reading: Options, step: Callable[[str], None], columns: Options, cluster: str | None = None
-) -> tuple["Table", Options]:
-    """A table, and the options for its columns with each list of names taken apart."""
-    as_text = [*either_way(columns["categories"]), cluster]
-    table = load_table(path, reading, step, [columns["target"]], as_text)
-    lists = {key: split_names(columns[key], table) for key in ("drop", "keep", "categories", "numbers")}
-    return table, columns | lists
+def options_for_learning(reading: Options, columns: Options, cluster: str | None = None) -> "ReadOptions":
+    return read_options(reading, [columns["target"]], [*either_way(columns["categories"]), cluster])
 
 
-def table_for_models(
-    path: str,
-    reading: Options,
-    step: Callable[[str], None],
-    *models: "TableModel",
-    as_text: Iterable[str] = (),
-) -> "Table":
+def with_names_apart(columns: Options, table: "Table") -> Options:
+    """The options for a table's columns, with each list of names taken apart."""
+    return columns | {
+        key: split_names(columns[key], table) for key in ("drop", "keep", "categories", "numbers")
+    }
+
+
+def options_for_models(reading: Options, *models: "TableModel", as_text: Iterable[str] = ()) -> "ReadOptions":
     kinds = [pair for model in models for pair in model.encoding_.is_number.items()]
     categories = [name for name, is_number in kinds if not is_number]
     expected = [models[0].roles.target, *(name for name, _ in kinds)]
-    return load_table(
-        path, reading, step, expected, [*categories, *(m.roles.cluster for m in models), *as_text]
-    )
+    return read_options(reading, expected, [*categories, *(m.roles.cluster for m in models), *as_text])
 
 
 def either_way(values: Iterable[str]) -> list[str]:

@@ -58,6 +58,9 @@ def require(condition: object, flag: str, value: Any, needed: str) -> None:
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of text.")
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Work on this Dask cluster, whose workers must see the same files."
+)
 seed = click.option(
     "--seed",
     type=click.IntRange(0, 2**32 - 1),
@@ -163,6 +166,6 @@ any_certificate = bundle(
 saving = bundle(
     "saving",
     option("--out", "-o", metavar="MODEL.json", help="Save the model with its certificate."),
-    option("--no-row-keys", is_flag=True, default=None, help="Save no hashes of the training rows."),
+    option("--no-row-record", is_flag=True, default=None, help="Save no record of the training rows."),
     option("--report", metavar="PAGE.html", help="Write a report to open in a browser."),
 )

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def check_saving(saving: Options, inputs: Iterable[str | None]) -> None:
     from rootlasso.tables.writing import check_outputs
 
-    require(saving["out"], "--no-row-keys", saving["no_row_keys"], "--out")
+    require(saving["out"], "--no-row-record", saving["no_row_record"], "--out")
     check_outputs([saving["out"], saving["report"]], inputs)
 
 
@@ -36,7 +36,7 @@ def save_outputs(
 
     contents = {}
     if saving["out"]:
-        contents[saving["out"]] = as_bytes(model, row_keys=not saving["no_row_keys"])
+        contents[saving["out"]] = as_bytes(model, row_record=not saving["no_row_record"])
     if saving["report"]:
         step("Drawing the report")
         from rootlasso.report.page import render

@@ -5,7 +5,7 @@ import json
 import click
 
 from rootlasso.cli import estimators, options
-from rootlasso.cli.inputs import load_table, table_to_learn_from
+from rootlasso.cli.inputs import load_table, options_for_learning, read_options, with_names_apart
 from rootlasso.cli.options import Options
 from rootlasso.cli.output import show, working, wrote
 from rootlasso.cli.shifts import shift_content
@@ -51,9 +51,10 @@ def distance(
 
         check_outputs([out], [old, new])
         penalty = estimators.make_penalty(sets["penalty"])
-        before, columns = table_to_learn_from(old, sets["reading"], step, sets["columns"])
+        before = load_table(old, options_for_learning(sets["reading"], sets["columns"]), step)
+        columns = with_names_apart(sets["columns"], before)
         text = [name for name, column in before.columns.items() if not column.dtype.is_numeric()]
-        after = load_table(new, sets["reading"], step, [columns["target"]], text)
+        after = load_table(new, read_options(sets["reading"], [columns["target"]], text), step)
         step("Measuring")
         missing = columns.pop("missing")
         settings = options.given(

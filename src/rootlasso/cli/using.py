@@ -1,13 +1,15 @@
 """The commands that use a saved model: predict, certify, stress and compare."""
 
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from rootlasso.cli import options, results
+from rootlasso.cli import options, results, streaming
 from rootlasso.cli.estimators import with_support
-from rootlasso.cli.inputs import either_way, load_model, split_names, table_for_models
+from rootlasso.cli.inputs import either_way, load_model, load_table, options_for_models, split_names
 from rootlasso.cli.options import Options
 from rootlasso.cli.output import remark, show, working, wrote
 from rootlasso.cli.shifts import stated_shift
@@ -15,6 +17,7 @@ from rootlasso.cli.shifts import stated_shift
 if TYPE_CHECKING:
     from rootlasso.guarantees.sensitivity import AnyShift
     from rootlasso.tables.model import TableModel
+    from rootlasso.tables.table import Table
 
 _model_argument = click.argument("model_file", metavar="MODEL")
 _table_out = click.option(
@@ -43,24 +46,32 @@ def predict(
       rootlasso predict model.json new.csv --keep id --out predictions.csv
     """
     with working() as step:
-        import polars as pl
-
         from rootlasso.tables import cells
+        from rootlasso.tables.parts import stacked
 
         _check_table_output(out, model_file, file)
         model = load_model(model_file)
-        table = table_for_models(file, reading, step, model, as_text=either_way(keep))
-        predictions = model.predict_with_notes(table)
-        kept = {name: table.columns[name] for name in map(table.find, split_names(keep, table))}
-        if "prediction" in kept:
-            raise ValueError("--keep cannot copy a column named 'prediction', as the output has its own.")
-        frame = pl.DataFrame(kept | {"prediction": pl.Series(predictions.values)})
+        settings = options_for_models(reading, model, as_text=either_way(keep))
+        parts = streaming.large_parts(file, settings)
+        tables = (part.read(settings) for part in parts) if parts else [load_table(file, settings, step)]
+        frames, some_notes = zip(*(_predicted(model, table, keep) for table in tables), strict=True)
+        frame, notes = stacked(frames, "."), tuple(dict.fromkeys(chain(*some_notes)))
         _write_table(frame, out)
     if as_json:
-        copied = {name: cells.to_text(column).to_list() for name, column in kept.items()}
-        show(True, {"predictions": predictions.values.tolist(), "kept": copied, "notes": predictions.notes})
+        copied = {name: cells.to_text(column).to_list() for name, column in frame[:, :-1].to_dict().items()}
+        show(True, {"predictions": frame["prediction"].to_list(), "kept": copied, "notes": notes})
     else:
-        _print_table(frame, out, *predictions.notes)
+        _print_table(frame, out, *notes)
+
+
+def _predicted(model: "TableModel", table: "Table", keep: tuple[str, ...]) -> tuple[Any, tuple[str, ...]]:
+    import polars as pl
+
+    predictions = model.predict_with_notes(table)
+    kept = {name: table.columns[name] for name in map(table.find, split_names(keep, table))}
+    if "prediction" in kept:
+        raise ValueError("--keep cannot copy a column named 'prediction', as the output has its own.")
+    return pl.DataFrame(kept | {"prediction": pl.Series(predictions.values)}), predictions.notes
 
 
 @click.command()
@@ -76,6 +87,7 @@ def predict(
 @options.as_json
 @options.seed
 @options.reading
+@options.scheduler
 def certify(
     model_file: str,
     file: str,
@@ -83,6 +95,7 @@ def certify(
     confidence: float,
     seed: int,
     as_json: bool,
+    scheduler: str | None,
     **sets: Options,
 ) -> None:
     """Bound a saved model's error, on fresh rows or its training rows.
@@ -98,15 +111,31 @@ def certify(
         results.check_saving(saving, [model_file, file, sets["shifts"]["shift_file"]])
         model = load_model(model_file, weight, sets["dependence"])
         shift = _shift_for(model, sets["shifts"])
-        table = table_for_models(file, sets["reading"], step, model)
-        step("Certifying")
-        rows = model.encode(table)
-        (method,) = with_support(sets["support"], sets["certifying"]["method"] or _method_for(model, rows))
-        certifying = results.certify_options(
-            sets["certifying"], method=method, confidence=confidence, random_state=seed
-        )
-        model.certificate_ = certificate = model.certify(rows, shift, **certifying)
-        results.save_outputs(model, rows, saving, Path(table.source).name, step)
+        reading = options_for_models(sets["reading"], model)
+        obstacles = streaming.obstacles(sets, model.roles.cluster, model.time_ordered)
+        parts = streaming.parts_for_dask(file, reading, scheduler, obstacles)
+        with streaming.on_scheduler(scheduler):
+            if parts is None:
+                table = load_table(file, reading, step)
+                rows: Any = model.encode(table)
+                is_training: Any = partial(model.was_fitted_on, rows)
+                bound: Any = partial(model.certify, rows)
+                file = table.source
+            else:
+                from rootlasso.tables.streaming import certify_streamed, stream_for, streams_training_rows
+
+                rows = stream_for(model, parts, reading)
+                is_training = partial(streams_training_rows, model, rows)
+                bound = partial(certify_streamed, model, rows)
+            step("Certifying")
+            (method,) = with_support(
+                sets["support"], sets["certifying"]["method"] or _method_for(is_training())
+            )
+            certifying = results.certify_options(
+                sets["certifying"], method=method, confidence=confidence, random_state=seed
+            )
+            model.certificate_ = certificate = bound(shift, **certifying)
+        results.save_outputs(model, rows, saving, Path(file).name, step)
     content = results.certificate_content(certificate, limit) | {"notes": rows.notes}
     tolerance, written = results.limit_in_words(certificate, limit), wrote(saving["out"], saving["report"])
     show(as_json, content, str(certificate), tolerance, "\n".join(rows.notes), written)
@@ -139,7 +168,7 @@ def stress(
         shift = _shift_for(model, sets["shifts"])
         if shift is None and not model.matrix_shift(None):
             raise click.UsageError("The model has no shift of its own. Give one, such as --shift 0.1.")
-        table = table_for_models(file, sets["reading"], step, model, as_text=model.roles.drop)
+        table = load_table(file, options_for_models(sets["reading"], model, as_text=model.roles.drop), step)
         step("Finding the worst case")
         hostile = hostile_table(model, table, shift)
         _write_table(hostile.frame, out)
@@ -203,7 +232,7 @@ def compare(
         (rule,) = with_support(sets["support"], method)
         one, other = (load_model(path, weight, sets["dependence"]) for path in (first, second))
         shift = _shift_for(one, sets["shifts"]) or 0.0
-        table = table_for_models(file, sets["reading"], step, one, other)
+        table = load_table(file, options_for_models(sets["reading"], one, other), step)
         step("Comparing")
         result, notes = compare_models(
             one, other, table, shift, rule, r=r, confidence=confidence, random_state=seed
@@ -223,11 +252,10 @@ def _shift_for(model: "TableModel", shifts: Options) -> "AnyShift | None":
     return stated_shift(shifts, model.roles.target, getattr(model.estimator_, "penalty_", None))
 
 
-def _method_for(model: "TableModel", rows: Any) -> str:
-    is_training = model.was_fitted_on(rows)
+def _method_for(is_training: bool | None) -> str:
     if is_training is None:
         raise click.UsageError(
-            "The model was saved without row keys, so say what these rows are: "
+            "The model was saved without a record of its rows, so say what these rows are: "
             "--method crossfit for its training rows, or --method holdout for fresh ones."
         )
     return "crossfit" if is_training else "holdout"

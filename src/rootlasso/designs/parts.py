@@ -9,6 +9,7 @@ from rootlasso._arrays import Floats, Indices
 from rootlasso.designs.base import Design
 from rootlasso.designs.rows import CHUNK, RowDesign
 from rootlasso.designs.summary import Summary
+from rootlasso.penalties.lq import row_norms
 
 _WIDEST_SUMMARY = 600
 
@@ -23,8 +24,8 @@ class Parts(ABC):
         """The chosen rows."""
 
     @abstractmethod
-    def losses(self, counts: Indices, coefs: Floats, intercepts: Floats, r: float) -> Floats:
-        """For each row of `coefs`, the weighted sum of `|residual| ** r` over the chosen rows."""
+    def errors(self, counts: Indices, coefs: Floats, intercepts: Floats, r: float) -> Floats:
+        """For each row of `coefs`, the L^r norm of the residuals, summed by weight over the chosen rows."""
 
 
 class RowParts(Parts):
@@ -37,18 +38,18 @@ class RowParts(Parts):
             return self._design
         return self._design.reweighted(counts.astype(np.float64)[self._labels])
 
-    def losses(self, counts: Indices, coefs: Floats, intercepts: Floats, r: float) -> Floats:
+    def errors(self, counts: Indices, coefs: Floats, intercepts: Floats, r: float) -> Floats:
         design, columns = self._design, np.flatnonzero(coefs.any(axis=0))
         coefs = coefs[:, columns]
         shifts = design.y_mean - intercepts - coefs @ design.means[columns]
         weights = counts[self._labels] * (1.0 if design.weights is None else design.weights)
-        chosen, total = np.flatnonzero(weights), np.zeros(len(coefs))
+        chosen, norms = np.flatnonzero(weights), []
         size = max(16 * CHUNK // max(len(coefs), 1 if design.is_sparse else len(columns)), 1)
         for start in range(0, len(chosen), size):
             rows = chosen[start : start + size]
             residuals = design.centred_outcome(rows) + shifts[:, None] - design.fitted(rows, columns, coefs)
-            total += np.abs(residuals) ** r @ weights[rows]
-        return total
+            norms.append(row_norms(residuals * weights[rows] ** (1 / r), r))
+        return row_norms(np.transpose(norms), r)
 
 
 class SummaryParts(Parts):
@@ -66,11 +67,11 @@ class SummaryParts(Parts):
     def design(self, counts: Indices) -> Design:
         return Summary.merge(self._chosen(counts)).design()
 
-    def losses(self, counts: Indices, coefs: Floats, intercepts: Floats, r: float) -> Floats:
-        errors = (
+    def errors(self, counts: Indices, coefs: Floats, intercepts: Floats, r: float) -> Floats:
+        squares = [
             part.total_weight * part.mean_squared_errors(coefs, intercepts) for part in self._chosen(counts)
-        )
-        return sum(errors, np.zeros(len(coefs)))
+        ]
+        return np.sqrt(np.sum(squares, axis=0))
 
 
 def worth_summarising(design: Design, r: float, n_parts: int = 1) -> bool:

@@ -28,7 +28,7 @@ class Scan(NamedTuple):
 
 @lru_cache(maxsize=4)
 def key_factors(count: int) -> NDArray[np.uint32]:
-    """A row's key sums its numbers' float32 bits times these. Model files hold keys: never change them."""
+    """A row's key sums its numbers' float32 bits times these. Model files need them unchanged."""
     mixed = np.arange(1, count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
     return (mixed >> np.uint64(32)).astype(np.uint32) | np.uint32(1)
@@ -62,7 +62,7 @@ class RowDesign(Design):
         self.y_mean = self._y_origin + self._y_offset
         spread = self._mean(y * y) ** 0.5
         self.y_spread = spread if spread > LAST_BITS * abs(self.y_mean) else 0.0
-        if not 1e-150 < spread < 1e150 and y.any():
+        if not 1e-150 < spread < 1e150 and (y * (self.shares > 0)).any():
             raise ValueError("The spread of y is outside 1e-150 to 1e150. Change its units.")
         y *= self.shares
         self._key_sums = np.zeros(self.n_rows, dtype=np.uint64)
@@ -86,6 +86,11 @@ class RowDesign(Design):
             mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0x94D049BB133111EB)
             keys[rows] = mixed >> np.uint64(32)
         return keys
+
+    @property
+    def counted_keys(self) -> NDArray[np.uint32]:
+        """Of the rows that have weight."""
+        return self.row_keys if self.weights is None else self.row_keys[self.weights > 0]
 
     def _mean(self, values: Floats) -> float:
         return float(values.sum()) / self.n_rows if self.weights is None else float(values @ self.shares)

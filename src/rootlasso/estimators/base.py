@@ -72,13 +72,10 @@ class LinearModel(RegressorMixin, BaseEstimator):
         """Record what predictions and guarantees need to know of the training data."""
         self.n_features_in_ = design.n_columns
         self.column_spreads_, self.outcome_spread_ = design.spreads, design.y_spread
-        for name in ("feature_names_in_", "row_keys_", "row_sketch_", "_survey"):
+        for name in ("feature_names_in_", "row_keys_", "row_sketch_", "row_record_", "_survey"):
             self.__dict__.pop(name, None)
         if isinstance(design, RowDesign):
-            names = design.names
-            self.row_keys_ = (
-                design.row_keys if design.weights is None else design.row_keys[design.weights > 0]
-            )
+            names, self.row_keys_ = design.names, design.counted_keys
         if names is not None:
             self.feature_names_in_ = np.array(names, dtype=object)
 

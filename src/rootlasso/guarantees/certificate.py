@@ -1,39 +1,36 @@
 """`certify`: an upper confidence bound on a model's error, plus the exact cost of a shift."""
 
-from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from rootlasso._arrays import Floats
+from rootlasso.chunks.inputs import resolved
+from rootlasso.chunks.source import Chunks
+from rootlasso.guarantees import chunked
 from rootlasso.guarantees.betting import betting_bound
 from rootlasso.guarantees.crossfit import fit_options, out_of_fold_residuals
 from rootlasso.guarantees.error_bound import error_bound, rare_event_caveat
+from rootlasso.guarantees.findings import Finding, Request, approximate, by_radius, stability
 from rootlasso.guarantees.losses import LossSummary
 from rootlasso.guarantees.models import LinearView, view_of
 from rootlasso.guarantees.record import Certificate, shifted_certificate
 from rootlasso.guarantees.sampling import Sampling, copies, generator
 from rootlasso.guarantees.sensitivity import AnyShift
-from rootlasso.guarantees.training_rows import confirm_training_rows, find_fresh_rows
-from rootlasso.penalties import L1
+from rootlasso.guarantees.training_rows import (
+    USE_CROSSFIT,
+    confirm_training_rows,
+    find_fresh_rows,
+    knows_its_rows,
+)
 from rootlasso.shifts import check_amount
-from rootlasso.tuning.radii import RADIUS_NAMES, RadiusRule, sample_radius
+from rootlasso.tuning.radii import RADIUS_NAMES, RadiusRule
 
 __all__ = ["Certificate", "certify", "check_confidence"]
 
 _METHODS = ("crossfit", "holdout", *RADIUS_NAMES)
 _FOLDS = 5
-
-
-class _Finding(NamedTuple):
-    """What a method shows of the error where nothing shifts."""
-
-    estimate: float
-    unshifted_bound: float
-    n_rows: int
-    standing: str
-    assumptions: list[str]
 
 
 def certify(
@@ -57,6 +54,7 @@ def certify(
 
     Args:
         model: One of this package's models, a scikit-learn linear model, or a pipeline that ends in one.
+        X, y: Rows in memory or on Dask.
         shift: A number of standard deviations, a `Shift` or a `Ball`. By default, the model's own.
         method: `"crossfit"` takes the training rows and refits the model without each fold. `"holdout"`
             takes rows that the model never saw. A radius's name, or a `RadiusRule`, takes either.
@@ -77,18 +75,25 @@ def certify(
         raise ValueError("max_residual needs method='holdout': no other method is exact given a range.")
     if (folds is not None or n_jobs is not None) and name != "crossfit":
         raise ValueError(f"folds and n_jobs are for method='crossfit', and {name!r} has no use for them.")
+    if folds is not None and (not isinstance(folds, Integral) or folds < 2):
+        raise ValueError(f"folds must be a whole number of at least 2, got {folds!r}.")
     confidence = check_confidence(confidence)
-    view = view_of(model, X, y, sample_weight)
+    X, y, sample_weight = resolved(X, y, sample_weight)
+    if in_chunks := isinstance(X, Chunks):
+        chunked.check_served(
+            name, clusters=clusters, time_ordered=time_ordered or None, max_residual=max_residual
+        )
+    view = chunked.view_of_chunks(model, X) if in_chunks else view_of(model, X, y, sample_weight)
     shift, r = view.shift(shift), view.exponent(r)
     view.sensitivity.cost(shift)  # A bad shift should fail before the refits, not after.
-    sampling = Sampling.of(view.design.n_rows, view.design.weights, clusters, time_ordered)
-
-    if name == "crossfit":
-        finding = _crossfit(view, X, sampling, r, confidence, folds, n_jobs, random_state)
-    elif name == "holdout":
-        finding = _holdout(view, X, sampling, r, confidence, max_residual, random_state)
+    request = Request(method, r, confidence, folds or _FOLDS, n_jobs, max_residual, random_state)
+    if in_chunks:
+        finding = chunked.find(view, X, request)
     else:
-        finding = _by_radius(view, sampling, r, confidence, method, random_state)
+        sampling = Sampling.of(view.design.n_rows, view.design.weights, clusters, time_ordered)
+        finding = {"crossfit": _crossfit, "holdout": _holdout}.get(name, _by_radius)(
+            view, X, sampling, request
+        )
     known = {"confidence": confidence, "r": r, "method": name, **finding._asdict()}
     return shifted_certificate(view.sensitivity, shift, shift_notes=view.notes_on_shift(), **known)
 
@@ -99,119 +104,71 @@ def check_confidence(confidence: Any) -> float:
     return float(confidence)
 
 
-def _crossfit(
-    view: LinearView,
-    X: Any,
-    sampling: Sampling,
-    r: float,
-    confidence: float,
-    folds: int | None,
-    n_jobs: int | None,
-    random_state: Any,
-) -> _Finding:
-    if folds is not None and (not isinstance(folds, Integral) or folds < 2):
-        raise ValueError(f"folds must be a whole number of at least 2, got {folds!r}.")
+def _crossfit(view: LinearView, X: Any, sampling: Sampling, request: Request) -> Finding:
     was_weighted, checked = confirm_training_rows(view, X)
     options = fit_options(view.final, view.design.weights if was_weighted else None, sampling.clusters)
     rows = sampling.counted()
     sampling = sampling.take(rows)
     sampling.require_units(3)
-    parts = sampling.split(folds or _FOLDS, random_state, copies(view.design, rows))
-    residuals = out_of_fold_residuals(view, X, rows, parts, options, n_jobs)
-    stability = (
-        f"The model predicts no worse than its {parts.max() + 1} refits, "
-        "each tuned anew without the rows that test it."
-    )
-    if not hasattr(view.final, "row_keys_"):
+    parts = sampling.split(request.folds, request.random_state, copies(view.design, rows))
+    residuals = out_of_fold_residuals(view, X, rows, parts, options, request.n_jobs)
+    premise = stability(int(parts.max()) + 1)
+    if not knows_its_rows(view.final):
         # If these are not its rows after all, good refits must not speak for a bad model.
         own = view.residuals()[rows]
-        if (
-            LossSummary.of(own, r, sampling.weights).error
-            > LossSummary.of(residuals, r, sampling.weights).error
-        ):
-            residuals, stability = (
+        own_error, error = (
+            LossSummary.of(each, request.r, sampling.weights).error for each in (own, residuals)
+        )
+        if own_error > error:
+            residuals, premise = (
                 own,
                 "The model's own residuals are used, as they exceed those of its refits.",
             )
-    return _approximate(residuals, view.design.y[rows], sampling, r, confidence, [checked, stability])
+    return _approximate(residuals, view.design.y[rows], sampling, request, [checked, premise])
 
 
-def _holdout(
-    view: LinearView,
-    X: Any,
-    sampling: Sampling,
-    r: float,
-    confidence: float,
-    max_residual: float | None,
-    random_state: Any,
-) -> _Finding:
-    advice = "method='holdout' needs fresh rows. For the training rows, use method='crossfit'."
-    fresh, checked = find_fresh_rows(view, X, advice)
+def _holdout(view: LinearView, X: Any, sampling: Sampling, request: Request) -> Finding:
+    fresh, checked = find_fresh_rows(view, X, USE_CROSSFIT)
     residuals, sampling = view.residuals()[fresh], sampling.take(np.flatnonzero(fresh))
-    if max_residual is None:
+    if request.max_residual is None:
         sampling.require_units(2)
-        return _approximate(residuals, view.design.y[fresh], sampling, r, confidence, [checked])
+        return _approximate(residuals, view.design.y[fresh], sampling, request, [checked])
 
     if sampling.is_dependent or (sampling.weights is not None and np.ptp(sampling.weights) > 0):
         raise ValueError("max_residual gives an exact bound only for independent rows of equal weight.")
-    limit, losses = check_amount(max_residual, "max_residual"), LossSummary.of(residuals, r)
+    r, limit = request.r, check_amount(request.max_residual, "max_residual")
+    losses = LossSummary.of(residuals, r)
     if losses.scale > limit:
         raise ValueError(
             f"max_residual is {limit:g}, but one of these rows has a residual of {losses.scale:g}."
         )
     # The bets need an order that owes nothing to the losses, and files are often sorted.
-    shares = generator(random_state).permutation(np.abs(residuals / (limit or 1.0)) ** r)
-    bound = limit * betting_bound(shares, confidence) ** (1 / r)
+    shares = generator(request.random_state).permutation(np.abs(residuals / (limit or 1.0)) ** r)
+    bound = limit * betting_bound(shares, request.confidence) ** (1 / r)
     notes = [sampling.assumption(), checked, f"Before any shift, no residual can exceed {limit:g} in size."]
-    return _Finding(losses.error, bound, len(residuals), "theorem", notes)
+    return Finding(losses.error, bound, len(residuals), "theorem", notes)
 
 
 def _approximate(
-    residuals: Floats, y: Floats, sampling: Sampling, r: float, confidence: float, notes: list[str]
-) -> _Finding:
+    residuals: Floats, y: Floats, sampling: Sampling, request: Request, notes: list[str]
+) -> Finding:
     reach = float(np.abs(y - np.average(y, weights=sampling.weights)).max())
-    losses = LossSummary.of(residuals, r, sampling.weights)
-    bound, caveat = error_bound(losses, reach, confidence), rare_event_caveat(losses.count, "rows")
-    if sampling.is_dependent:
-        # Totals show the dependence, but hide the heavy tail that single rows show.
-        totals = LossSummary.of(residuals, r, sampling.weights, sampling.units())
-        bound = max(bound, error_bound(totals, reach, confidence))
-        caveat = caveat if sampling.time_ordered else rare_event_caveat(totals.count, "clusters")
-    assumptions = [sampling.assumption(), *notes, caveat]
-    return _Finding(losses.error, bound, len(residuals), "approximation", assumptions)
+    losses = LossSummary.of(residuals, request.r, sampling.weights)
+    finding = approximate(losses, reach, request.confidence, [sampling.assumption(), *notes])
+    if not sampling.is_dependent:
+        return finding
+    # Totals show the dependence, but hide the heavy tail that single rows show.
+    totals = LossSummary.of(residuals, request.r, sampling.weights, sampling.units())
+    if not sampling.time_ordered:
+        finding.assumptions[-1] = rare_event_caveat(totals.count, "clusters")
+    return finding._replace(
+        unshifted_bound=max(finding.unshifted_bound, error_bound(totals, reach, request.confidence))
+    )
 
 
-def _by_radius(
-    view: LinearView,
-    sampling: Sampling,
-    r: float,
-    confidence: float,
-    rule: str | RadiusRule,
-    random_state: Any,
-) -> _Finding:
-    """Corollary 2, which holds for all coefficients at once, and so on any rows and for any norm."""
+def _by_radius(view: LinearView, X: Any, sampling: Sampling, request: Request) -> Finding:
     if sampling.is_dependent:
         raise ValueError("A radius needs independent rows. With clusters or time_ordered, use 'crossfit'.")
-    design, units = view.design, view.inner_sensitivity
-    penalty = getattr(view.final, "penalty_", L1())
-    notes = []
-    if not (penalty.is_norm and penalty.euclidean_constant(design.n_columns) > 0):
-        penalty = L1()
-        notes.append("The radius is that of the L1 norm, as the model's own penalty has none.")
-    if view.slopes is None:
-        notes.append("The pipeline's steps count as fixed: they were not fitted to these rows.")
-    radius = sample_radius(
-        rule,
-        design,
-        r=r,
-        penalty=penalty,
-        column_scales=units.column_scales,
-        outcome_scale=units.outcome_scale,
-        confidence=confidence,
-        random_state=random_state,
+    return by_radius(
+        view, view.design, LossSummary.of(view.residuals(), request.r, sampling.weights), request
     )
-    units = replace(units, column_scales=radius.column_scales, outcome_scale=radius.outcome_scale)
-    losses = LossSummary.of(view.residuals(), r, sampling.weights)
-    bound = losses.error + radius.value * (units.outcome_scale + units.size(penalty))
-    notes.append(f"The radius, {radius.value:.4g}, covers every linear model at once.")
-    return _Finding(losses.error, bound, losses.count, radius.standing, [*radius.assumptions, *notes])

@@ -140,7 +140,7 @@ def _coefficients(final: Any) -> Floats:
 
 def _intercept(final: Any, coef: Floats, inner: Any, matrix: Matrix) -> float:
     """Another library's `coef_` may feed a link function or centred columns, so ask for its predictions."""
-    if hasattr(final, "row_keys_"):
+    if hasattr(final, "_fit_fold"):
         return float(final.intercept_)
     rows = np.unique(np.linspace(0, matrix.shape[0] - 1, 64).astype(np.intp))
     some = matrix[rows]

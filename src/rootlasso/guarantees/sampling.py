@@ -1,6 +1,7 @@
 """How the rows were drawn: independently, in clusters or in time. Folds and bounds both follow from it."""
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from rootlasso._arrays import Floats, Indices
 from rootlasso.designs import RowDesign
 from rootlasso.designs.inputs import check_labels
+from rootlasso.tuning.folds import Folding
 
 # A row that occurs more often than this is a common value of discrete data, and no copy.
 _MOST_COPIES = 10
@@ -64,8 +66,8 @@ class Sampling:
         if self.time_ordered:
             return np.arange(self.n_rows) * min(n_parts, self.n_rows) // self.n_rows
         groups = together if self.clusters is None else self.units()
-        count = self.n_rows if groups is None else groups.max() + 1
-        parts = generator(random_state).permutation(count) % n_parts
+        count = self.n_rows if groups is None else int(groups.max()) + 1
+        parts = Folding.of(n_parts, whole_seed(random_state), count).labels(np.arange(count))
         return parts if groups is None else parts[groups]
 
     def assumption(self) -> str:
@@ -98,3 +100,9 @@ def copies(design: RowDesign, rows: Indices) -> Indices | None:
 def generator(random_state: Any) -> np.random.Generator:
     """None counts as 0, so that the same call gives the same numbers."""
     return np.random.default_rng(0 if random_state is None else random_state)
+
+
+def whole_seed(random_state: Any) -> int:
+    if isinstance(random_state, Integral | None) and 0 <= int(random_state or 0) < 2**32:
+        return int(random_state or 0)
+    return int(generator(random_state).integers(2**32))

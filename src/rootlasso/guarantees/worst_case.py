@@ -8,6 +8,8 @@ from scipy import sparse
 
 from rootlasso._arrays import Floats
 from rootlasso._records import Record
+from rootlasso.chunks.inputs import as_chunks, is_dask
+from rootlasso.guarantees import chunked
 from rootlasso.guarantees.losses import LossSummary
 from rootlasso.guarantees.models import view_of
 from rootlasso.guarantees.record import error_name, figure
@@ -57,11 +59,13 @@ def worst_case(
 
     Args:
         model: One of this package's models, a scikit-learn linear model, or a pipeline that ends in one.
+        X, y: Rows in memory, or on Dask, where the moved rows stay lazy.
         shift: A number of standard deviations, a `Shift` or a `Ball`. By default, the model's own.
         sample_weight: Errors and moves are both weighted by these.
         r: Both are L^r norms. By default r is that of the model's loss.
     """
-    view = view_of(model, X, y, sample_weight)
+    chunks = as_chunks(X, y, sample_weight) if is_dask(X) else None
+    view = chunked.view_of_chunks(model, chunks) if chunks else view_of(model, X, y, sample_weight)
     shift, r = view.shift(shift), view.exponent(r)
     column_moves, outcome_move = view.sensitivity.moves(shift)
     if not is_exact(shift):
@@ -69,6 +73,10 @@ def worst_case(
             "No worst case is known for a Ball whose penalty is not a norm: the formula is then only an "
             "upper bound, which certify gives. Use a norm, a number or a Shift."
         )
+    if chunks:
+        error = chunked.score(view, chunks, r).losses.error
+        moved, outcome = chunked.moved_rows(view, chunks, X, y, error, shift)
+        return WorstCase(error + view.sensitivity.cost(shift), error, moved, outcome, shift, r, False)
     residuals, weights = view.residuals(), view.design.weights
     error = LossSummary.of(residuals, r, None if weights is None else weights / weights.max()).error
     # Each row moves in proportion to its residual, so that the triangle inequality is an equality.

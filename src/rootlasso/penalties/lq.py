@@ -12,17 +12,23 @@ from rootlasso.penalties.l1 import L1
 from rootlasso.penalties.slope import Slope
 
 
-def lq_norm(v: Floats, q: float) -> float:
-    """Scaled by the largest entry, so that no power overflows."""
+def row_norms(rows: Floats, q: float) -> Floats:
+    """Along the last axis. Each is scaled by its largest entry, so that no power overflows."""
     if q == 2:
-        return float(np.sqrt(v @ v))
-    sizes = np.abs(v)
+        return np.sqrt(np.vecdot(rows, rows))
+    sizes = np.abs(rows, dtype=np.float64)
     if q == 1:
-        return float(sizes.sum())
-    largest = float(sizes.max(initial=0.0))
-    return (
-        largest if q == np.inf or not largest else largest * float(((sizes / largest) ** q).sum()) ** (1 / q)
-    )
+        return sizes.sum(axis=-1)
+    largest = sizes.max(axis=-1, initial=0.0)
+    if q == np.inf:
+        return largest
+    sizes /= (largest + (largest == 0))[..., None]
+    sizes **= q
+    return largest * sizes.sum(axis=-1) ** (1 / q)
+
+
+def lq_norm(v: Floats, q: float) -> float:
+    return float(row_norms(v, q))
 
 
 def dual_exponent(q: float) -> float:

@@ -104,7 +104,8 @@ def pivot(
         _forward(factor, m, work[row])
     for pivots in range(budget):
         if entering >= 0:
-            j, entering, barred[entering] = entering, -1, 1.0
+            j, entering = entering, -1
+            barred[j] = 1.0
             for i in range(m):
                 direction[i] = gram[j, support[i]]
             _forward(factor, m, direction)

@@ -8,19 +8,13 @@ import numpy as np
 
 from rootlasso._arrays import Floats, Indices, Matrix
 from rootlasso.designs import Design
-from rootlasso.penalties.lq import dual_exponent, lq_norm
+from rootlasso.penalties.lq import dual_exponent, row_norms
 from rootlasso.solvers.cost import Cost
 from rootlasso.solvers.least_squares import least_squares
 from rootlasso.solvers.objective import Objective
 
 # No gap smaller than this share of the outcome's spread can be told from rounding.
 GAP_FLOOR = 1e-12
-
-
-def row_norms(rows: Floats, q: float) -> Floats:
-    if q == 2:
-        return np.sqrt(np.vecdot(rows, rows))
-    return np.array([lq_norm(row, q) for row in rows])
 
 
 class Dual(ABC):

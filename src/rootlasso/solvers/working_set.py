@@ -7,7 +7,8 @@ import numpy as np
 
 from rootlasso._arrays import Floats, Indices, Matrix
 from rootlasso.penalties import Lq
-from rootlasso.solvers.problem import Dual, Iterates, Problem, row_norms
+from rootlasso.penalties.lq import row_norms
+from rootlasso.solvers.problem import Dual, Iterates, Problem
 
 _LARGEST_KEPT_BLOCK = 1 << 21  # numbers; at r = 2 a larger block is only ever seen in chunks
 

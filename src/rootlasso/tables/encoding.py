@@ -241,13 +241,19 @@ def _learn_number(name: str, values: Floats, weights: Floats | None) -> NumberCo
 
 
 def _learn_category(name: str, labels: Labels, baselines: bool) -> CategoryColumn | None:
-    counts = labels.counts()
+    return category_of_counts(name, labels.distinct, labels.counts(), len(labels.codes), baselines)
+
+
+def category_of_counts(
+    name: str, distinct: list[str], counts: Indices, n_rows: int, baselines: bool
+) -> CategoryColumn | None:
+    """From how many of `n_rows` rows have each of the sorted labels. The others are missing."""
     common, n_seen, n_filled = np.flatnonzero(counts >= LEAST_ROWS), np.count_nonzero(counts), counts.sum()
     # Names and free text repeat now and then, but that makes them no categories.
     if not len(common) or (2 * n_seen > n_filled and 5 * counts[common].sum() < n_filled):
         return None
-    levels, baseline = [labels.distinct[code] for code in common], None
+    levels, baseline = [distinct[code] for code in common], None
     if baselines and len(common) == n_seen <= 2:  # A second column would only mirror the first.
         baseline = levels.pop(counts[common].argmax())
-    column = CategoryColumn(name, tuple(levels), baseline, flagged=bool(n_filled < len(labels.codes)))
+    column = CategoryColumn(name, tuple(levels), baseline, flagged=bool(n_filled < n_rows))
     return column if column.outputs else None

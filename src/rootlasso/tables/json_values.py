@@ -1,15 +1,12 @@
 """Python values as strict JSON and back. Reading builds only the classes that are listed here."""
 
-import base64
 import importlib
 import inspect
 import math
-import zlib
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rootlasso._arrays import Floats
 
@@ -22,7 +19,6 @@ _MODULES = {
     "SubsetRegressor": "rootlasso.estimators.subset",
     **dict.fromkeys(["KFold", "GroupKFold", "ShuffleSplit", "TimeSeriesSplit"], "sklearn.model_selection"),
 }
-_MOST_KEYS = 1 << 31
 
 
 def _class(name: str) -> Any:
@@ -91,27 +87,3 @@ def numbers(values: Any, length: int, name: str) -> Floats:
     if len(of_type(values, list, name)) != length:
         raise ValueError(f"{name} has {len(values):,} values for {length:,} columns")
     return np.array([of_type(value, float, f"each of {name}") for value in values], dtype=np.float64)
-
-
-def pack_keys(keys: NDArray[np.uint32]) -> dict[str, Any]:
-    """Sorting hides the rows' order, and leaves small gaps whose high bytes compress to nearly nothing."""
-    gaps = np.diff(np.sort(keys), prepend=np.uint32(0)).astype("<u4")
-    planes = gaps.view(np.uint8).reshape(-1, 4).T.tobytes()
-    packer = zlib.compressobj(strategy=zlib.Z_RLE)
-    packed = packer.compress(planes) + packer.flush()
-    return {"count": len(keys), "packed": base64.b64encode(packed).decode()}
-
-
-def unpack_keys(content: Any) -> NDArray[np.uint32]:
-    count, packed = entries(content, "row_keys", count=int, packed=str)
-    if not 0 < count < _MOST_KEYS:
-        raise ValueError(f"row_keys cannot count {count} rows")
-    unpacker = zlib.decompressobj()
-    try:
-        planes = unpacker.decompress(base64.b64decode(packed, validate=True), 4 * count + 1)
-    except zlib.error:
-        planes = b""
-    if len(planes) != 4 * count or not unpacker.eof:
-        raise ValueError(f"row_keys does not hold {count:,} keys")
-    gaps = np.frombuffer(planes, np.uint8).reshape(4, count).T.copy().view("<u4")
-    return np.cumsum(gaps, dtype=np.uint32)

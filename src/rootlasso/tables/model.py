@@ -9,9 +9,11 @@ import numpy as np
 
 from rootlasso._arrays import Floats, Matrix
 from rootlasso._records import Record, text_table
+from rootlasso.chunks.sketch import RowSketch
 from rootlasso.designs import make_design
 from rootlasso.guarantees.certificate import Certificate, certify
 from rootlasso.guarantees.sensitivity import AnyShift
+from rootlasso.guarantees.training_rows import has_training_rows, knows_its_rows
 from rootlasso.tables.by_name import ByName
 from rootlasso.tables.encoding import Encoding
 from rootlasso.tables.refits import Refits, fit_rows
@@ -165,13 +167,11 @@ class TableModel(Record):
         return certify(estimator, rows.X, rows.y, self.matrix_shift(shift), **options)
 
     def was_fitted_on(self, data: Any) -> bool | None:
-        """Whether these are the training rows, all and only those. None if the model has no row keys."""
-        if not hasattr(self.estimator_, "row_keys_"):
+        """Whether these are the training rows, all and only those. None if the model keeps no record."""
+        if not knows_its_rows(self.estimator_):
             return None
-        rows, known = self.encode(data), self.estimator_.row_keys_
-        if len(rows.y) != len(known):
-            return False
-        return np.array_equal(np.sort(make_design(rows.X, rows.y).row_keys), np.sort(known))
+        rows = self.encode(data)
+        return has_training_rows(self.estimator_, RowSketch.of(make_design(rows.X, rows.y).row_keys))
 
     @property
     def coefficients(self) -> dict[str, float]:

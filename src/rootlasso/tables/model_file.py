@@ -1,5 +1,6 @@
 """The model file: versioned JSON that every later release must open. docs/model-file.md specifies it."""
 
+import base64
 import json
 import os
 from dataclasses import asdict, fields
@@ -10,9 +11,10 @@ import numpy as np
 
 import rootlasso
 from rootlasso.guarantees.record import Certificate
+from rootlasso.guarantees.row_record import RowRecord, training_record
 from rootlasso.tables.encoding import CategoryColumn, Encoding, NumberColumn
 from rootlasso.tables.fitted_state import restore_state, saved_state
-from rootlasso.tables.json_values import entries, from_json, of_type, pack_keys, texts, to_json, unpack_keys
+from rootlasso.tables.json_values import entries, from_json, of_type, texts, to_json
 from rootlasso.tables.model import TableModel, is_our_estimator
 from rootlasso.tables.roles import Roles
 from rootlasso.tables.writing import whole_file
@@ -20,19 +22,19 @@ from rootlasso.tables.writing import whole_file
 FORMAT, VERSION = "rootlasso model", 1
 
 
-def save(model: Any, path: str | os.PathLike[str], *, row_keys: bool = True) -> None:
+def save(model: Any, path: str | os.PathLike[str], *, row_record: bool = True) -> None:
     """Write a fitted `TableModel`, or a fitted estimator of this package, whole or not at all.
 
     Args:
-        row_keys: Whether to keep a 32-bit hash of each training row. With them, `certify` and `compare` can
-            tell training rows from fresh ones, and so can anyone who holds the file and a whole row.
+        row_record: Whether to keep a randomised record of the training rows, by which `certify` and
+            `compare` tell them from fresh ones. It holds no row, and proves nothing of any single one.
     """
-    content = as_bytes(model, row_keys)
+    content = as_bytes(model, row_record)
     with whole_file(path) as file:
         file.write(content)
 
 
-def as_bytes(model: Any, row_keys: bool) -> bytes:
+def as_bytes(model: Any, row_record: bool) -> bytes:
     is_table = isinstance(model, TableModel)
     fitted: Any = getattr(model, "estimator_", None) if is_table else model
     if not is_table and not is_our_estimator(model):
@@ -49,7 +51,7 @@ def as_bytes(model: Any, row_keys: bool) -> bytes:
         "table": _table_entry(model) if is_table else None,
         "fitted": saved_state(fitted),
         "certificate": model.certificate_.to_dict() if is_table else None,
-        "row_keys": pack_keys(fitted.row_keys_) if row_keys and hasattr(fitted, "row_keys_") else None,
+        "row_record": _record_entry(fitted) if row_record else None,
     }
     return (json.dumps(content, indent=1, allow_nan=False) + "\n").encode()
 
@@ -82,7 +84,7 @@ def _refuse_constant(name: str) -> None:
 
 def _rebuild(content: dict[str, Any]) -> Any:
     optional = dict | None
-    _, version, _, settings, table, state, certificate, keys = entries(
+    _, version, _, settings, table, state, certificate, record = entries(
         content,
         "it",
         format=str,
@@ -92,7 +94,7 @@ def _rebuild(content: dict[str, Any]) -> Any:
         table=optional,
         fitted=dict,
         certificate=optional,
-        row_keys=optional,
+        row_record=optional,
     )
     if version != VERSION:
         raise ValueError(f"there is no version {version}")
@@ -106,13 +108,29 @@ def _rebuild(content: dict[str, Any]) -> Any:
         model.estimator_ = estimator = model.by_name.estimator(estimator)
         model.certificate_ = Certificate.from_dict(certificate)
     restore_state(estimator, state)
-    if keys is not None:
-        estimator.row_keys_ = unpack_keys(keys)
+    if record is not None:
+        estimator.row_record_ = _record(record)
     if table is not None:
         certified = model.certificate_.sensitivity
         if certified.names != model.encoding_.names or not np.array_equal(certified.coef, estimator.coef_):
             raise ValueError("the certificate is for other columns or coefficients than the model has")
     return model
+
+
+def _record_entry(fitted: Any) -> dict[str, Any] | None:
+    if (record := training_record(fitted)) is None:
+        return None
+    return vars(record) | {"bits": base64.b64encode(np.packbits(record.bits).tobytes()).decode()}
+
+
+def _record(content: dict[str, Any]) -> RowRecord:
+    count, checksum, limit, single_share, packed = entries(
+        content, "row_record", count=int, checksum=int, limit=int, single_share=float, bits=str
+    )
+    bits = np.unpackbits(np.frombuffer(base64.b64decode(packed, validate=True), np.uint8)).astype(bool)
+    if not (0 < count < 2**63 and 0 <= limit <= 2**32 and 0 <= single_share <= 1 and len(bits)):
+        raise ValueError("row_record has no bits, or a number that is out of range")
+    return RowRecord(count, checksum, limit, single_share, bits)
 
 
 def _table_entry(model: TableModel) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import glob
 import io
+import math
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,10 +14,12 @@ import polars as pl
 from rootlasso.tables import cells, layout
 from rootlasso.tables.delimited import read_delimited
 from rootlasso.tables.reading import read_table
-from rootlasso.tables.table import ReadOptions, Table, as_table, listing
+from rootlasso.tables.table import ReadOptions, Table, as_table
+from rootlasso.tables.wording import listing
 
 PART_BYTES = 1 << 25
 _PARQUET, _TEXT = (".parquet", ".parq", ".pq"), (".csv", ".tsv")
+_TABLES = (*_PARQUET, *(kind + packing for kind in _TEXT for packing in ("", ".gz", ".bz2", ".xz", ".zip")))
 
 
 def files_of(path: str) -> list[str]:
@@ -26,11 +29,7 @@ def files_of(path: str) -> list[str]:
         entries = sorted(entry for entry in Path(path).iterdir() if entry.name[0] not in "._")
         if any(entry.is_dir() for entry in entries):
             raise ValueError(f"{path} holds folders. Say which files to read, such as '{path}/**/*.parquet'.")
-        files = [
-            str(entry)
-            for entry in entries
-            if {*entry.name.lower().split(".")[1:]} & {kind[1:] for kind in _PARQUET + _TEXT}
-        ]
+        files = [str(entry) for entry in entries if _is(entry.name, _TABLES)]
     elif os.path.exists(path) or not any(mark in path for mark in "*?["):
         return [path]
     else:
@@ -43,7 +42,7 @@ def files_of(path: str) -> list[str]:
 def size_in_memory(files: Sequence[str]) -> int:
     """Roughly, in bytes. What cannot be read twice, such as a pipe, counts for nothing."""
     regular = filter(os.path.isfile, files)
-    return sum(8 * _shape(f)[0] * _shape(f)[1] if _is(f, _PARQUET) else os.path.getsize(f) for f in regular)
+    return sum(8 * math.prod(_shape(f)) if _is(f, _PARQUET) else os.path.getsize(f) for f in regular)
 
 
 @dataclass(frozen=True)
@@ -74,12 +73,14 @@ class Part:
                 f"{source} has a stray quote, or line breaks in quotes, and cannot be cut. Use Parquet."
             )
         stream = io.StringIO((self.header + lines).decode(options.encoding or "utf-8-sig"), newline=None)
-        return layout.trimmed(read_delimited(stream, source, options))
+        return layout.trimmed(read_delimited(stream, source, options, len(lines)))
 
 
 def parts_of(files: Sequence[str], options: ReadOptions) -> list[Part]:
     """Paths are made absolute, for workers that start elsewhere. Files of other kinds stay whole."""
-    return [part for file in files for part in _cut(os.path.abspath(file), options)]
+    if parts := [part for file in files for part in _cut(os.path.abspath(file), options)]:
+        return parts
+    raise ValueError(f"{files[0]} has column names but no rows.")
 
 
 def _cut(path: str, options: ReadOptions) -> Iterator[Part]:
@@ -130,15 +131,18 @@ def read_files(path: str, options: ReadOptions) -> Table:
     if len(marks) > 1:
         raise ValueError(f"The files of {path} seem to differ in their decimal mark. Give it with --decimal.")
     decimal = marks.pop() if marks else None
-    kinds = {name: {table.frame.schema[name] for table in tables} - {pl.Null} for name in first.columns}
+    notes = tuple(f"{Path(table.source).name}: {note}" for table in tables for note in table.notes)
+    return Table(
+        stacked([table.frame[first.frame.columns] for table in tables], decimal), path, None, decimal, notes
+    )
+
+
+def stacked(frames: Sequence[pl.DataFrame], decimal: str | None) -> pl.DataFrame:
+    """One below the other. A column that holds numbers in some and text in others becomes text."""
+    schemas = [frame.schema for frame in frames]
+    kinds = {name: {schema[name] for schema in schemas} - {pl.Null} for name in schemas[0]}
     mixed = [
         name for name, types in kinds.items() if len(types) > 1 and not all(t.is_numeric() for t in types)
     ]
-    frames = [
-        table.frame.select(list(first.columns)).with_columns(
-            cells.to_text(table.columns[name], decimal) for name in mixed
-        )
-        for table in tables
-    ]
-    notes = tuple(f"{Path(table.source).name}: {note}" for table in tables for note in table.notes)
-    return Table(pl.concat(frames, how="vertical_relaxed"), path, None, decimal, notes)
+    alike = [frame.with_columns(cells.to_text(frame[name], decimal) for name in mixed) for frame in frames]
+    return pl.concat(alike, how="vertical_relaxed")

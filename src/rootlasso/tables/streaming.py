@@ -7,19 +7,23 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from rootlasso._arrays import Floats
 from rootlasso.chunks.graph import for_each_chunk, merged
-from rootlasso.chunks.source import Chunks, unserved
+from rootlasso.chunks.sketch import RowSketch
+from rootlasso.chunks.source import Chunks
 from rootlasso.chunks.survey import Plan
 from rootlasso.guarantees.certificate import Certificate, certify
+from rootlasso.guarantees.row_record import training_sketch
 from rootlasso.guarantees.sensitivity import AnyShift
+from rootlasso.guarantees.training_rows import has_training_rows
 from rootlasso.tables.encoding import LEAST_ROWS, Encoding, NumberColumn, category_of_counts
+from rootlasso.tables.labels import Labels
 from rootlasso.tables.model import TableModel
 from rootlasso.tables.parts import Part
 from rootlasso.tables.roles import Roles, Sample, later_sample, training_sample
-from rootlasso.tables.table import ReadOptions, Table, counted, listing
+from rootlasso.tables.table import ReadOptions, Table
+from rootlasso.tables.wording import counted, listing
 from rootlasso.tuning.folds import Folding
 
 _MOST_LEVELS = 200_000
@@ -36,18 +40,18 @@ class _Tally(NamedTuple):
     skipped: int
     heaviest: float
     numbers: Floats
-    levels: dict[str, Counter[str | None]]
+    levels: dict[str, Counter[str]]
 
     @classmethod
     def merge(cls, tallies: Sequence["_Tally"]) -> "_Tally":
         sizes, skipped, heaviest, numbers, levels = zip(*tallies, strict=True)
-        counts = {name: sum((some[name] for some in levels), Counter[Any]()) for name in levels[0]}
+        counts = {name: sum((some[name] for some in levels), Counter[str]()) for name in levels[0]}
         if many := [name for name in counts if len(counts[name]) > _MOST_LEVELS]:
             raise ValueError(
                 f"{listing(many)} has over {_MOST_LEVELS:,} levels, too many to stream. Drop it (--drop)."
             )
         return cls(
-            [size for some in sizes for size in some], sum(skipped), max(heaviest), sum(numbers), counts
+            [size for some in sizes for size in some], sum(skipped), max(heaviest), np.sum(numbers, 0), counts
         )
 
 
@@ -71,15 +75,16 @@ class _Reader:
 
     def tally(self, block: Sequence[Part]) -> _Tally:
         sample, n_rows = self.sample(block[0])
-        levels = {name: Counter[Any]() for name, is_number in self.is_number.items() if not is_number}
+        levels = {name: Counter[str]() for name, is_number in self.is_number.items() if not is_number}
         numbers = np.zeros((len(self.is_number) - len(levels), 3))
         if sample is None:
             return _Tally([0], n_rows, 0.0, numbers, levels)
         weights = np.ones(len(sample.y)) if sample.weights is None else sample.weights
         for name, counts in levels.items():
-            counts.update(dict(sample.features[name].alias("level").value_counts().iter_rows()))
+            labels = sample.features[name]
+            counts.update(dict(zip(labels.distinct, labels.counts().tolist(), strict=True)))
         for row, name in zip(numbers, filter(self.is_number.get, self.is_number), strict=True):
-            filled = ~np.isnan(values := sample.features[name].to_numpy())
+            filled = ~np.isnan(values := sample.features[name])
             row[:] = filled.sum(), weights @ filled, weights @ np.where(filled, values, 0.0)
         return _Tally([len(weights)], n_rows - len(weights), weights.max(), numbers, levels)
 
@@ -132,10 +137,9 @@ class Stream:
         columns: list[Any] = []
         for name, is_number in self._reader.is_number.items():
             if not is_number:
-                counts = self.tally.levels[name]
-                seen = sorted((level, count) for level, count in counts.items() if level is not None)
-                frame = pl.DataFrame(seen, schema={"level": pl.String, "count": pl.Int64}, orient="row")
-                columns.append(category_of_counts(name, frame, None in counts, baselines))
+                levels = sorted(self.tally.levels[name])
+                counts = np.array([self.tally.levels[name][level] for level in levels], dtype=np.intp)
+                columns.append(category_of_counts(name, levels, counts, self.n_rows, baselines))
             elif (filled := self._numbers[name][0]) >= min(LEAST_ROWS, self.n_rows):
                 _, weight, total = self._numbers[name]
                 columns.append(NumberColumn(name, float(total / weight), flagged=bool(filled < self.n_rows)))
@@ -155,12 +159,12 @@ def fit_streamed(
     model.roles = roles = model.roles.as_spelled_in(table)
     features = training_sample(table, roles).features
     is_number = {
-        name: values.dtype == pl.Float64
+        name: not isinstance(values, Labels)
         for name, values in features.items()
         if not _is_free_text(name, values)
     }
     _check_width(model.estimator, len(is_number), certifying)
-    stream = _stream(model, parts, replace(options, decimal=first.decimal), is_number)
+    stream = Stream(parts, _Reader(replace(options, decimal=first.decimal), roles, model.missing, is_number))
     model.encoding_ = encoding = stream.encoding(model.estimator.fit_intercept)
     if not encoding.columns:
         raise ValueError(f"{table.source} has no column to predict {roles.target!r} from.")
@@ -175,7 +179,7 @@ def fit_streamed(
 
 def stream_for(model: TableModel, parts: Sequence[Part], options: ReadOptions) -> Stream:
     """Rows for a model that is already fitted."""
-    return _stream(model, parts, options, model.encoding_.is_number)
+    return Stream(parts, _Reader(options, model.roles, model.missing, model.encoding_.is_number))
 
 
 def certify_streamed(
@@ -189,16 +193,20 @@ def certify_streamed(
     return replace(certificate, assumptions=(*certificate.assumptions, note))
 
 
-def _stream(
-    model: TableModel, parts: Sequence[Part], options: ReadOptions, is_number: dict[str, bool]
-) -> Stream:
-    if model.roles.cluster is not None or model.time_ordered:
-        raise unserved("--cluster or --time-ordered", "Use fewer rows.")
-    return Stream(parts, _Reader(options, model.roles, model.missing, is_number))
+def streams_training_rows(model: TableModel, stream: Stream) -> bool | None:
+    """As `TableModel.was_fitted_on`. It takes a pass only if the number of rows is right."""
+    if (known := training_sketch(model.estimator_)) is None:
+        return None
+    if known.count != stream.n_rows:
+        return False
+    chunks = stream.chunks(model.encoding_)
+    sketch = chunks.reduce(lambda piece: RowSketch.of(piece.design(True).row_keys), RowSketch.merge)
+    return has_training_rows(model.estimator_, sketch)
 
 
-def _is_free_text(name: str, values: pl.Series) -> bool:
-    is_varied = values.dtype != pl.Float64 and 2 * values.n_unique() > len(values) > 1000
+def _is_free_text(name: str, values: Floats | Labels) -> bool:
+    """Its levels are not worth counting in the other parts."""
+    is_varied = isinstance(values, Labels) and 2 * len(values.distinct) > len(values.codes) > 1000
     return is_varied and not Encoding.learn({name: values}, None).columns
 
 

@@ -12,16 +12,17 @@ from typing import BinaryIO
 import polars as pl
 
 from rootlasso.tables import cells
+from rootlasso.tables.parts import files_of
 
 _UNWRITTEN = (".xlsx", ".xls", ".ods", ".dta", ".json", ".gz", ".bz2", ".xz", ".zip", ".zst")
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
     """Refuse, before any work, an output that could not be written or would replace an input."""
-    read = []
+    read: list[os.stat_result] = []
     for name in filter(None, inputs):
-        with suppress(OSError):  # The reader reports an input that is not there.
-            read.append(os.fstat(sys.stdin.fileno()) if name == "-" else os.stat(name))
+        with suppress(OSError, ValueError):  # The reader reports an input that is not there.
+            read += [os.fstat(sys.stdin.fileno())] if name == "-" else map(os.stat, files_of(name))
     written: set[Path] = set()
     for name in filter(None, outputs):
         path = Path(name).resolve()

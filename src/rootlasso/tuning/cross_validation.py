@@ -8,6 +8,7 @@ from rootlasso._arrays import Floats, Indices
 from rootlasso._parallel import parallel_map
 from rootlasso._records import Record, text_table
 from rootlasso.designs.parts import Parts
+from rootlasso.penalties.lq import row_norms
 from rootlasso.tuning.folds import Splits
 from rootlasso.tuning.grid import Grid, first_delta
 from rootlasso.tuning.recipe import Fitter
@@ -45,7 +46,7 @@ class _Fold:
     def evaluate(self, deltas: Floats) -> tuple["_Fold", Floats]:
         """Returns itself too, because in another process its solver's progress would be lost."""
         fits = self.fitter.solve(deltas * self.factor)
-        held_out = self.parts.losses(self.test, fits.coefs, fits.intercepts, self.fitter.recipe.r)
+        held_out = self.parts.errors(self.test, fits.coefs, fits.intercepts, self.fitter.recipe.r)
         return self, np.array([held_out, self.fitter.shift_costs(fits.coefs), fits.losses])
 
 
@@ -72,8 +73,9 @@ class _Search:
         """The out-of-fold errors, with the shift's cost, and the mean training losses."""
         outcomes = parallel_map(_Fold.evaluate, [(fold, deltas) for fold in self._folds], self._n_jobs)
         self._folds = [fold for fold, _ in outcomes]
-        held_out, costs, losses = sum(figures for _, figures in outcomes)  # type: ignore[misc]
-        return (held_out / self._test_weight) ** (1 / self._r) + costs / len(outcomes), losses / len(outcomes)
+        held_out, costs, losses = np.transpose([figures for _, figures in outcomes], (1, 2, 0))
+        errors = row_norms(held_out, self._r) / self._test_weight ** (1 / self._r)
+        return errors + costs.mean(axis=1), losses.mean(axis=1)
 
     def add(self, deltas: Floats) -> Floats:
         """Make these deltas candidates, and return their training losses."""
