@@ -32,6 +32,17 @@ def test_awkward_problems(r, penalty):
 
 
 @pytest.mark.parametrize("penalty", PENALTIES)
+@pytest.mark.parametrize("r", [1, 2, 3])
+def test_columns_of_very_different_scales_that_are_not_standardised(r, penalty):
+    rng = np.random.default_rng(r)
+    for n, d in (40, 10), (15, 30):
+        X, y = simulate(n, d)
+        X *= 10 ** rng.uniform(-8, 8, d)
+        model = rl.RootRegressor(r, PENALTIES[penalty](rng, d), 0.03, standardize=False)
+        assert_optimal(model.fit(X, y), X, y)
+
+
+@pytest.mark.parametrize("penalty", PENALTIES)
 @pytest.mark.parametrize("r", [1, 1.5, 2])
 def test_a_loose_gap_still_bounds_the_true_one(r, penalty):
     X, y = simulate(120, 60, "equal")

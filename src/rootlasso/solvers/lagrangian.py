@@ -15,6 +15,7 @@ from rootlasso.designs.sparse import weighted_gram
 from rootlasso.penalties.jacobian import Jacobian
 from rootlasso.penalties.lq import Lq
 from rootlasso.solvers.problem import GAP_FLOOR
+from rootlasso.solvers.uneven import repaired_duals, repaired_points
 from rootlasso.solvers.working_set import WorkingSet
 
 _LARGEST_FACTOR = 4000  # beyond this, Newton's equations are solved by conjugate gradients
@@ -39,9 +40,15 @@ class Lagrangian:
     """Finds multipliers with `M' outer + inner = target`, by proximal steps on both at once."""
 
     def __init__(
-        self, M: Matrix, maps: tuple[Map, Map], offset: Floats | float, target: Floats | float
+        self,
+        M: Matrix,
+        maps: tuple[Map, Map],
+        offset: Floats | float,
+        target: Floats | float,
+        units: Floats | float = 1.0,
     ) -> None:
-        self.M, self.maps, self.offset, self.target = M, maps, offset, target
+        """`units` are the lengths of any long columns of M, by which steps and gradients are measured."""
+        self.M, self.maps, self.offset, self.target, self.units = M, maps, offset, target, units
         self._gram: Floats | None = None
         self._damping = 1.0
 
@@ -53,7 +60,11 @@ class Lagrangian:
         return weights[0] * self._gram
 
     def _direction(
-        self, points: tuple[Floats, Floats], steps: tuple[float, float], gradient: Floats, damping: float
+        self,
+        points: tuple[Floats, Floats],
+        steps: tuple[float, float],
+        gradient: Floats,
+        damping: Floats | float,
     ) -> Floats:
         M = self.M
         outer, inner = (
@@ -93,7 +104,7 @@ class Lagrangian:
         values = self._values(points, steps)
         for count in range(_MOST_NEWTON_STEPS):
             gradient = self.M.T @ values[0] + values[1] - self.target
-            size = np.linalg.norm(gradient)
+            size, extent = np.linalg.norm(gradient / self.units), np.linalg.norm(x * self.units)
             moved = np.sqrt(
                 np.sum((values[0] - outer) ** 2) * steps[1] / steps[0] + np.sum((values[1] - inner) ** 2)
             )
@@ -103,7 +114,7 @@ class Lagrangian:
             ):
                 return x, points, values, count
             direction = self._direction(
-                points, steps, gradient, self._damping * size / (np.linalg.norm(x) or 1.0)
+                points, steps, gradient, self._damping * size / (extent or 1.0) * self.units**2
             )
             length, points, values = self._search(
                 points, values, steps, direction, float(gradient @ direction)
@@ -150,9 +161,10 @@ class Lagrangian:
 
 
 class LagrangianSolver:
-    """Keeps its dual point from one delta or working set to the next."""
+    """Keeps its dual point from one delta or working set to the next. `uneven` adds the repairs of that name."""
 
-    def __init__(self) -> None:
+    def __init__(self, uneven: bool = False) -> None:
+        self._uneven = uneven
         self._dual: Floats | None = None
 
     def __call__(
@@ -168,9 +180,10 @@ class LagrangianSolver:
         residual = y - A @ b
         u = loss.subgradient(residual) if self._dual is None else self._dual
         slope = work.cost.typical_slope(delta)
-        tall = len(y) >= work.size
+        tall = len(y) >= work.size or self._uneven
+        units = work.lengths if self._uneven else 1.0
         if tall:
-            method = Lagrangian(A, (fit.conjugate(), cost.conjugate()), -y, 0.0)
+            method = Lagrangian(A, (fit.conjugate(), cost.conjugate()), -y, 0.0, units)
             x, outer, inner, strength = b, -u, np.zeros(len(b)) if self._dual is None else A.T @ u, 3.0
         else:
             method = Lagrangian(A.T, (cost, fit), 0.0, y)
@@ -189,18 +202,21 @@ class LagrangianSolver:
                 b, u = cost.prox(points[1] / steps[1], 1 / steps[1]), -outer
             else:
                 b, u = outer, x
-            value, bound = loss.value(y - A @ b) + work.cost_of(b, delta), work.lower_bound(u, delta)
             gap, total = best_value - best_bound, total + count
-            if value <= best_value * (1 + 1e-15):
-                best_value, best_point = value, b
-            if bound > best_bound:
-                best_bound, best_dual = bound, u
+            for point in [b, *(repaired_points(work, b, x) if self._uneven else ())]:
+                # A repair may fill in a zero, so it must gain more than rounding.
+                margin = 1 + 1e-15 if point is b else 1 - tol / 10
+                if (value := loss.value(y - A @ point) + work.cost_of(point, delta)) <= best_value * margin:
+                    best_value, best_point = value, point
+            for dual in [u, *(repaired_duals(work, u, inner) if self._uneven else ())]:
+                if (bound := work.lower_bound(dual, delta)) > best_bound:
+                    best_bound, best_dual = bound, dual
             if solved := best_value - best_bound <= tol * best_value + GAP_FLOOR / 2:
                 break
             stalled = 0 if best_value - best_bound < 0.9 * gap else stalled + 1
-            if stalled > 12:
+            if stalled > (30 if self._uneven else 12):
                 break
             strength *= 5 if count <= 3 else 3 if count <= 8 else 1.5 if count < _MOST_NEWTON_STEPS else 0.5
-            strength = min(strength, 1e7 if tall else 1e7 / max(slope, 1e-6))
+            strength = min(strength, 1e7 * np.max(units) if tall else 1e7 / max(slope, 1e-6))
         self._dual = best_dual
         return best_point, best_dual, solved, total

@@ -16,6 +16,7 @@ from rootlasso.solvers.least_squares import least_squares
 from rootlasso.solvers.newton import solve_by_newton
 from rootlasso.solvers.problem import Iterates
 from rootlasso.solvers.simplex import Simplex, fits_simplex
+from rootlasso.solvers.uneven import is_uneven
 from rootlasso.solvers.working_set import WorkingSet
 
 _LARGEST_FACTOR = 4000
@@ -63,6 +64,7 @@ class Steps:
     def __init__(self) -> None:
         self._simplex = OneAtATime(Simplex(), exact=True)
         self._lagrangian = OneAtATime(LagrangianSolver())
+        self._uneven = OneAtATime(LagrangianSolver(uneven=True))
 
     def in_order(self, work: WorkingSet) -> list[Step]:
         cost = work.cost
@@ -84,4 +86,8 @@ class Steps:
                 steps.append(OneAtATime(solve_by_descent, batch=4))
             if pivots:
                 steps.append(ActiveSetStep())
-        return [*steps, self._lagrangian]
+        return [
+            *steps,
+            self._lagrangian,
+            *[self._uneven] * (not isinstance(cost, L1Cost) and is_uneven(work)),
+        ]

@@ -61,6 +61,12 @@ class WorkingSet(Dual):
         return self.problem.cross[self.columns]
 
     @cached_property
+    def lengths(self) -> Floats:
+        """The root mean square of each column, or 1 if it is less."""
+        lengths = self.problem.design.spreads[self.columns] / self.problem.scales[self.columns]
+        return np.append(np.maximum(lengths, 1.0), np.ones(self.size - len(lengths)))
+
+    @cached_property
     def block(self) -> Matrix:
         return self.problem.block(self.columns)
 
