@@ -6,8 +6,8 @@ R leaps proves the best subset of every size, on 300 rows, and is timed inside R
 seconds, and the ratio is then a lower bound. It is set against one fit that proves the optimum of the
 criterion, and against one proved fit for each size, whose sums of squares must agree with its own.
 
-abess searches sizes 0 to 40 (0 to 15 on riboflavin) in one call. A row is given only if our criterion is no
-worse than that of its subset at any of those sizes.
+abess searches sizes 0 to 40 (0 to 15 on the real data) in one call. A row is given only if our criterion is
+no worse than that of its subset at any of those sizes.
 """
 
 import shutil
@@ -87,7 +87,7 @@ def wide_rows() -> Iterator[Row]:
 
     cases = [("500 x 1,000", *problem(500, 1000), 40)]
     if datasets.available():
-        cases.append(("riboflavin", *datasets.load("riboflavin"), 15))
+        cases += [(name, *datasets.load(name), 15) for name in ("riboflavin", "eyedata")]
     for name, X, y, largest in cases:
         ours, peer = rl.SubsetRegressor().fit(X, y), LinearRegression(support_size=range(largest + 1))
         fits = [peer.fit(X, y), *(LinearRegression(support_size=[k]).fit(X, y) for k in range(largest + 1))]

@@ -109,3 +109,29 @@ def small_problem(seed):
     active = [rng.random(p) < rng.random(), groups == groups[0], (groups < 2) & (rng.random(p) < 0.5)]
     coef = active[rng.integers(3)] * rng.standard_normal(p) * rng.choice([0.3, 1, 5])
     return X, X @ coef + rng.standard_normal(n), groups
+
+
+def ill_conditioned_problem(seed):
+    """Columns that repeat or combine others but for 1e-4 to 1e-14, which the outcome often follows."""
+    rng = np.random.default_rng(seed)
+    p = int(rng.integers(3, 9))
+    n = max(int(rng.choice([p - 1, p + 1, p + 3, 30])), 6)
+    X = correlated(rng, n, p, rng.choice([0, 0.9]))
+    y = X @ (rng.standard_normal(p) * (rng.random(p) < 0.5)) + rng.choice([0.1, 1]) * rng.standard_normal(n)
+    for _ in range(rng.integers(1, 5)):
+        a, b, c = rng.permutation(p)[:3]
+        difference = [rng.standard_normal(n), X[:, c].copy()][rng.integers(2)]
+        size = rng.choice([0, 10 ** -rng.uniform(4, 14), 10 ** -rng.uniform(8.5, 11)], p=[0.15, 0.5, 0.35])
+        X[:, a] = X[:, b] + rng.choice([0, 0, 1]) * X[:, c] + size * difference
+        y = y + rng.choice([0, 3]) * difference
+    return X * 10 ** rng.uniform(-6, 6, p), y, rng.integers(4, size=p)
+
+
+def all_truncated_fits(X, y, n_kept=0):
+    """As `all_fits`, by the documented rank, of the first `n_kept` columns and each subset of the others."""
+    masks = all_subsets(X.shape[1] - n_kept)
+    masks = np.column_stack([np.ones((len(masks), n_kept), bool), masks])
+    left, values, _ = np.linalg.svd(X / np.linalg.norm(X, axis=0) * masks[:, None], full_matrices=False)
+    left = left * (values > 1e-10)[:, None]
+    rss = np.square(y - np.einsum("sij,sj->si", left, y @ left)).sum(axis=1)
+    return rss, (values > 1e-10).sum(axis=1)

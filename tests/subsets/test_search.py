@@ -1,3 +1,7 @@
+import _thread
+import threading
+import time
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -10,9 +14,11 @@ from rootlasso.subsets.selection import select
 from tests.subsets.reference import (
     all_fits,
     all_subsets,
+    all_truncated_fits,
     code_lengths,
     correlated,
     criteria,
+    ill_conditioned_problem,
     noisy_problem,
     place_of,
     small_problem,
@@ -58,6 +64,61 @@ def test_a_search_cut_short_brackets_the_optimum(sparsity):
             assert not found.optimal or found.criterion == pytest.approx(least, rel=1e-9)
             unproved += not found.optimal
     assert unproved > 10
+
+
+def check_ill_conditioned(seed, max_nodes=None):
+    """Whether each setting, and then `size`, was proved. Fails on a false bound."""
+    X, y, groups = ill_conditioned_problem(seed)
+    design, n_kept, noise = make_design(X, y), [0, 0, 2][seed % 3], [None, 1.0][seed % 2]
+    rss, ranks = all_truncated_fits(X - X.mean(axis=0), y - y.mean(), n_kept)
+    # Rounding of 1e-16 turns a singular vector at 1e-10 by some 1e-6.
+    slack = 1e-5 * np.linalg.norm(y - y.mean())
+    low, high = np.maximum(np.sqrt(rss) - slack, 0) ** 2, (np.sqrt(rss) + slack) ** 2
+    masks, rows, proved = all_subsets(X.shape[1] - n_kept), len(y) - 1 - ranks[0], []
+    options = {"keep": range(n_kept), "max_nodes": max_nodes}
+    for sparsity in (*SETTINGS, "auto"):
+        lengths = code_lengths(sparsity, masks, groups[n_kept:])
+        least, most = (criteria(each, ranks - ranks[0], lengths, rows, noise) for each in (low, high))
+        found = select(design, sparsity, groups, noise, **options)
+        assert found.lower_bound <= most.min()
+        assert least[place_of(found.support[n_kept:])] <= found.criterion * (1 + 1e-12)
+        assert not found.optimal or found.criterion == found.lower_bound
+        proved.append(found.optimal)
+    size = seed % (masks.shape[1] + 1)
+    found = select(design, size=size, **options)
+    assert found.lower_bound <= high[masks.sum(axis=1) <= size].min()
+    return [*proved, found.optimal]
+
+
+def test_proofs_hold_on_ill_conditioned_columns():
+    assert np.mean([check_ill_conditioned(seed) for seed in range(250)]) > 0.98
+
+
+def test_bounds_hold_on_ill_conditioned_columns():
+    assert not np.all([check_ill_conditioned(seed, max_nodes=3) for seed in range(80, 150)])
+
+
+def test_a_copy_of_a_column_can_lift_a_direction_over_the_tolerance():
+    a, b, noise = np.linalg.qr(np.random.default_rng(0).standard_normal((20, 3)))[0].T
+    # The least singular value is 0.92e-10 for either pair, and 1.06e-10 for the three.
+    X = np.column_stack([a, a, a + 1.3e-10 * b])
+    X = np.column_stack([X, np.random.default_rng(1).standard_normal((20, 5))])
+    model = rl.SubsetRegressor(size=3, fit_intercept=False).fit(X, b + noise / 10)
+    assert model.optimal_
+    assert model.rss_ == pytest.approx(0.01, rel=1e-3)
+
+
+def test_ctrl_c_stops_the_exact_search():
+    X, y, _ = noisy_problem(0, 300, 200, 60, rho=0.9)
+    assert not rl.SubsetRegressor(max_nodes=10).fit(X, y).optimal_
+    timer, start = threading.Timer(0.4, _thread.interrupt_main), time.thread_time()
+    timer.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            rl.SubsetRegressor(max_nodes=300_000).fit(X, y)
+    finally:
+        timer.cancel()
+    assert time.thread_time() - start < 1.4
 
 
 @pytest.mark.parametrize("seed", range(4))

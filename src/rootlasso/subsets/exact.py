@@ -1,27 +1,28 @@
 """Sets up the branch and bound, runs it in slices that can be interrupted, and reads off what it proved."""
 
 import math
+from functools import partial
 
 import numpy as np
 
-from rootlasso._arrays import Floats, Indices
+from rootlasso._arrays import Indices
+from rootlasso.subsets.criterion import score
 from rootlasso.subsets.objective import Objective, Subset
-from rootlasso.subsets.problem import triangle_of
-from rootlasso.subsets.tree import ABANDONED, BEST, BEST_SIZE, LEVEL, NODES, explore, make_tree
+from rootlasso.subsets.tree import (
+    ABANDONED,
+    BEST,
+    BEST_SIZE,
+    DOUBT,
+    LEVEL,
+    NODES,
+    SPANNED,
+    TAKEN,
+    explore,
+    make_tree,
+)
 
 _STACK_NUMBERS = 1 << 26
 _WORK_IN_A_SLICE = 2e7
-
-
-def _orthogonal_units(factor: Floats, widths: Indices, tolerance: float) -> tuple[Floats, Indices]:
-    """The same spans from orthogonal columns within each unit, which makes bounds tighter; and new widths."""
-    blocks = []
-    for block in np.split(factor[:, :-1], widths.cumsum()[:-1], axis=1):
-        left, values, _ = np.linalg.svd(block, full_matrices=False)
-        rank = max((values > tolerance).sum(), 1)
-        blocks.append(left[:, :rank] * values[:rank])
-    factor = triangle_of(np.column_stack([*blocks, factor[:, -1]]))
-    return factor, np.array([block.shape[1] for block in blocks])
 
 
 def _least_ranks(objective: Objective) -> Indices:
@@ -40,14 +41,14 @@ class ExactSearch:
     def __init__(self, objective: Objective, units: Indices, cutoff: float) -> None:
         problem, prior = objective.problem, objective.prior
         units = units[prior.family_of[units].argsort(kind="stable")]
-        factor, widths = problem.factor(objective.arrange(units)), objective.widths[units]
-        if widths.max() > 1:
-            factor, widths = _orthogonal_units(factor, widths, problem.tolerance)
+        factor, widths, conditioning = problem.factor(objective.arrange(units), objective.widths[units])
         depth = min(len(units), objective.criterion.most_units, max(_STACK_NUMBERS // factor.size, 2)) + 1
         self._objective = objective
-        self._tree = make_tree(
-            factor, units.repeat(widths), prior, _least_ranks(objective), problem.tolerance, depth, cutoff
-        )
+        self._plant = partial(make_tree, factor, units.repeat(widths), prior, conditioning, depth)
+        self._tree = self._plant(_least_ranks(objective), cutoff)
+        # `_least_ranks` skips a subset in favour of a part with the same span. If the tolerance cuts a
+        # direction from the part, the whole may keep it. This bounds the score of such a subset.
+        self._skipped = math.inf
 
     @property
     def nodes(self) -> int:
@@ -57,19 +58,44 @@ class ExactSearch:
     def lower_bound(self) -> float:
         """On the score of every subset that is not ruled out yet. Infinite once the proof is complete."""
         waiting = self._tree.stack.bounds[: self._tree.progress[LEVEL] + 1]
-        return float(min(waiting.min(initial=math.inf), self._tree.values[ABANDONED]))
+        skipped = self._skipped if self._skipped < self._tree.values[BEST] * (1 - 1e-12) else math.inf
+        return float(min(waiting.min(initial=math.inf), self._tree.values[ABANDONED], skipped))
 
     def improve(self, best: Subset, max_nodes: int) -> Subset:
         """Go on until `max_nodes` have been visited in all. Returns `best`, or a better subset."""
-        tree = self._tree
+        best, tree = self._explore(best, max_nodes), self._tree
+        if self.nodes < max_nodes and self._skipped < tree.values[BEST] * (1 - 1e-12):
+            self._tree, self._skipped = self._plant(0 * tree.least_rank, tree.values[BEST]), math.inf
+            self._tree.progress[NODES], self._tree.values[ABANDONED] = (
+                tree.progress[NODES],
+                tree.values[ABANDONED],
+            )
+            return self._explore(best, max_nodes)
+        return best
+
+    def _measure_doubt(self) -> Subset:
+        """The subset whose rank the tree could only bracket."""
+        stack, level = self._tree.stack, int(self._tree.progress[DOUBT])
+        found = self._objective.measure(stack.counts[1 : level + 1, TAKEN])
+        if (rank := found.projection.rank) < stack.counts[level, SPANNED] and self._tree.least_rank.any():
+            uncut = score(self._objective.criterion, stack.floors[level, level], rank, found.length, level)
+            self._skipped = min(self._skipped, uncut)
+        return found
+
+    def _explore(self, best: Subset, max_nodes: int) -> Subset:
+        tree, objective = self._tree, self._objective
         tree.values[BEST], tree.progress[BEST_SIZE] = min(tree.values[BEST], best.score), -1
         while tree.progress[LEVEL] >= 0 and self.nodes < max_nodes:
-            explore(tree, self._objective.criterion, max_nodes, _WORK_IN_A_SLICE)
+            explore(tree, objective.criterion, max_nodes, _WORK_IN_A_SLICE)
+            if tree.progress[DOUBT] >= 0:
+                found = self._measure_doubt()
+                if found.score < tree.values[BEST] * (1 - 1e-12):
+                    best, tree.values[BEST], tree.progress[BEST_SIZE] = found, found.score, -1
         if tree.progress[BEST_SIZE] < 0:
             return best
-        found = self._objective.measure(tree.best_units[: tree.progress[BEST_SIZE]])
+        found = objective.measure(tree.best_units[: tree.progress[BEST_SIZE]])
         if found.projection.rss > 1e-14 and found.score > tree.values[BEST] * (1 + 1e-6):
-            # Columns on the verge of collinearity can rank differently in two factorisations. The search
-            # then pruned against a score that was not attained, and that score is all that it has proved.
+            # Two factorisations of nearly collinear columns can differ in the RSS. The search then pruned
+            # against a score that was not attained, and that score is all that it has proved.
             tree.values[ABANDONED] = min(tree.values[ABANDONED], tree.values[BEST])
         return found if found.score < best.score else best

@@ -6,8 +6,9 @@ import numpy as np
 
 from rootlasso._arrays import Floats, Indices, Mask
 from rootlasso.subsets.exact import ExactSearch
-from rootlasso.subsets.moves import BEST, LEAST_RSS, make_walker, wander
+from rootlasso.subsets.moves import BEST, LEAST_RSS, best_swaps, make_walker, wander
 from rootlasso.subsets.objective import Objective, Subset
+from rootlasso.subsets.problem import Projection
 
 # Columns in a pool, beside those of the subsets that it starts from.
 _NEWCOMERS = 64
@@ -19,46 +20,60 @@ _FAR = 24
 _SHORT_WALKS = np.array([0, 2, -4, 2, 0]), np.array([6, -12, 6, 0])
 
 
-def _gains(objective: Objective, subset: Subset) -> tuple[Floats, Floats]:
-    """For each candidate, what the RSS would fall by if it were added, and if it replaced the best column."""
-    problem, projection = objective.problem, subset.projection
-    design, columns, basis = problem.design, projection.columns, projection.basis
-    if len(basis) * (design.n_rows + design.n_columns) > _LARGEST_BASIS:
-        basis = basis[:0]
-    vectors = np.zeros((1, design.n_rows))
-    if len(columns):
-        vectors = design.products(
-            columns, np.vstack([projection.coef, basis]) * problem.inverse_spreads[columns]
-        )
-    vectors[0] = design.outcome() / problem.y_scale - vectors[0]
-    products = design.gradients(vectors)
-    products *= problem.inverse_spreads
-    pulls, inner = products[0], products[1:]
-    leftovers = np.maximum(1 - np.einsum("ij,ij->j", inner, inner), 1e-10)
-    adding = (pulls**2 / leftovers)[problem.candidates]
-    if not len(basis) or not subset.support.any() or objective.widths.max() > 1:
-        return adding, adding
-    # Dropping a column takes one direction from the span: a row of `lost`, in the basis.
-    lost = basis.T[len(problem.kept) :]
-    lengths = np.maximum(np.linalg.norm(lost, axis=1), 1e-100)
-    swapping = np.full(design.n_columns, -np.inf)
-    directions = lost / lengths[:, None] @ inner
-    for regained, along in zip(directions, projection.coef[len(problem.kept) :] / lengths, strict=True):
-        np.maximum(
-            swapping, (pulls + along * regained) ** 2 / (leftovers + regained**2) - along**2, out=swapping
-        )
-    return adding, swapping[problem.candidates]
+class _Gains:
+    """What each candidate would do for a subset. Subsets overlap, so their columns' products are kept."""
+
+    def __init__(self, objective: Objective) -> None:
+        self._objective = objective
+        self._products: dict[int, Floats] = {}
+
+    def _cosines(self, vectors: Floats) -> Floats:
+        problem = self._objective.problem
+        products = problem.design.gradients(vectors)
+        return np.multiply(products, problem.inverse_spreads, out=products)
+
+    def _against_fit(self, projection: Projection) -> tuple[Floats, Floats]:
+        """Each column's product with the residual, and with the basis if that is not too large."""
+        problem, columns = self._objective.problem, projection.columns
+        design, scales = problem.design, problem.inverse_spreads
+        room = _LARGEST_BASIS // (design.n_rows + design.n_columns)
+        if len(columns) > room:
+            fitted = design.products(columns, projection.coef[None] * scales[columns])
+            return self._cosines(design.outcome() / problem.y_scale - fitted)[0], np.zeros((0, len(scales)))
+        if len(self._products) + len(columns) > room:
+            self._products.clear()
+        if len(new := np.array([j for j in columns.tolist() if j not in self._products])):
+            vectors = (design.columns(new) * scales[new]).T
+            self._products.update(zip(new.tolist(), self._cosines(vectors), strict=True))
+        known = np.array([self._products[j] for j in columns.tolist()]).reshape(-1, len(scales))
+        return design.cross * scales / problem.y_scale - projection.coef @ known, projection.basis @ known
+
+    def __call__(self, subset: Subset) -> tuple[Floats, Floats]:
+        """What the RSS would fall by if each were added, and if it replaced the best column."""
+        problem, projection = self._objective.problem, subset.projection
+        pulls, inner = self._against_fit(projection)
+        leftovers = np.maximum(1 - np.einsum("ij,ij->j", inner, inner), 1e-10)
+        adding = (pulls**2 / leftovers)[problem.candidates]
+        if not len(inner) or not subset.support.any() or self._objective.has_wide_units:
+            return adding, adding
+        # Dropping a column takes one direction from the span: a row of `lost`, in the basis.
+        lost = projection.basis.T[len(problem.kept) :]
+        lengths = np.maximum(np.linalg.norm(lost, axis=1), 1e-100)
+        alongs = projection.coef[len(problem.kept) :] / lengths
+        swapping = np.full(len(pulls), -np.inf)
+        best_swaps(pulls, leftovers, lost / lengths[:, None] @ inner, alongs, swapping)
+        return adding, swapping[problem.candidates]
 
 
-def _newcomers(objective: Objective, subset: Subset, n_columns: int) -> Indices:
+def _newcomers(objective: Objective, gains: _Gains, subset: Subset, n_columns: int) -> Indices:
     """Units outside a subset that are likely to improve it, with about `n_columns` columns in all."""
     prior, widths = objective.prior, objective.widths
-    adding, swapping = _gains(objective, subset)
-    if widths.max() > 1:
+    adding, swapping = gains(subset)
+    if objective.has_wide_units:
         # A group pays for its rank and for its place in the prior.
         rankings = [np.bincount(prior.unit_of, adding) / (np.sqrt(widths) + 2) ** 2]
     else:
-        rankings = [np.bincount(prior.unit_of, gains) for gains in (adding, swapping)]
+        rankings = [np.bincount(prior.unit_of, each) for each in (adding, swapping)]
     inside = prior.units(subset.support)
     if len(prior.costs.first) > 1:
         # A column costs less beside others of its group.
@@ -76,13 +91,20 @@ def _newcomers(objective: Objective, subset: Subset, n_columns: int) -> Indices:
     return np.concatenate(chosen)
 
 
+def _mask(units: Indices, some: Indices) -> Mask:
+    """Where `some` are among sorted units."""
+    mask = np.zeros(len(units), bool)
+    mask[units.searchsorted(some)] = True
+    return mask
+
+
 class _Pool:
     """Walks among a few units. Subsets are masks over them."""
 
     def __init__(self, objective: Objective, units: Indices) -> None:
-        factor, prior = objective.problem.factor(objective.arrange(units)), objective.prior
-        first_columns = np.append(0, objective.widths[units].cumsum())
-        self._walker = make_walker(factor.T @ factor, first_columns, prior.family_of[units], prior.costs)
+        gram, prior = objective.problem.gram(objective.arrange(units)), objective.prior
+        first_columns = np.concatenate(((0,), objective.widths[units].cumsum()))
+        self._walker = make_walker(gram, first_columns, prior.family_of[units], prior.costs)
         self._criterion = objective.criterion
         self._descents: dict[bytes, tuple[float, Mask]] = {}
 
@@ -116,16 +138,18 @@ class _Pool:
 class _Search:
     def __init__(self, objective: Objective) -> None:
         self._objective, self._units = objective, objective.prior.units
-        self._rng = np.random.default_rng(0)
+        self._gains, self._rng = _Gains(objective), np.random.default_rng(0)
         self._seen: dict[bytes, Indices] = {}
 
     def _pool(self, subset: Subset, others: Sequence[Indices] = ()) -> tuple[_Pool, Indices, Mask]:
         """A pool around a subset, its units, and the subset among them."""
         key, inside = subset.support.tobytes(), self._units(subset.support)
         if key not in self._seen:
-            self._seen[key] = _newcomers(self._objective, subset, max(_NEWCOMERS, len(inside) // 2))
-        units = np.unique(np.concatenate([inside, self._seen[key], *others]))
-        return _Pool(self._objective, units), units, np.isin(units, inside)
+            self._seen[key] = _newcomers(
+                self._objective, self._gains, subset, max(_NEWCOMERS, len(inside) // 2)
+            )
+        units = np.bincount(np.concatenate([inside, self._seen[key], *others])).nonzero()[0]
+        return _Pool(self._objective, units), units, _mask(units, inside)
 
     def climb(self, best: Subset) -> Subset:
         """Redraw the pool and move, until that no longer helps or leads to a subset seen before."""
@@ -151,7 +175,7 @@ class _Search:
 
     def polish(self, best: Subset) -> Subset:
         """The moves cannot see a residual that is nearly zero, but a triangular factor can."""
-        near = np.union1d(self._units(best.support), _newcomers(self._objective, best, 16))
+        near = np.union1d(self._units(best.support), _newcomers(self._objective, self._gains, best, 16))
         return ExactSearch(self._objective, near, np.inf).improve(best, 20 * len(near))
 
 

@@ -32,16 +32,23 @@ class Objective:
         """The number of columns in each unit."""
         return np.bincount(self.prior.unit_of)
 
+    @cached_property
+    def has_wide_units(self) -> bool:
+        return len(self.widths) < len(self.prior.unit_of)
+
+    @cached_property
+    def _by_unit(self) -> tuple[Indices, Indices]:
+        """The columns, unit by unit, and where each unit ends among them."""
+        return self.prior.unit_of.argsort(kind="stable"), self.widths.cumsum()
+
     def measure(self, units: Indices) -> Subset:
         support = self.prior.columns(units)
-        projection, length = self.problem.project(support), self.prior.code_length(support)
+        projection, length = self.problem.project(support), self.prior.length_of(units)
         value = score(self.criterion, projection.rss, projection.rank, length, len(units))
         return Subset(support, projection, length, value)
 
     def arrange(self, units: Indices) -> Indices:
         """The columns of some units, unit by unit in the order given."""
-        place = np.full(len(self.widths), -1)
-        place[units] = np.arange(len(units))
-        places = place[self.prior.unit_of]
-        columns = np.flatnonzero(places >= 0)
-        return columns[places[columns].argsort(kind="stable")]
+        (columns, ends), widths = self._by_unit, self.widths[units]
+        shifts = (ends[units] - widths.cumsum()).repeat(widths)
+        return columns[shifts + np.arange(len(shifts))]

@@ -36,19 +36,24 @@ class Prior:
     costs: Costs
 
     def units(self, support: Mask) -> Indices:
-        return np.unique(self.unit_of[support])
+        return np.bincount(self.unit_of[support]).nonzero()[0]
 
     def columns(self, units: Indices) -> Mask:
-        return np.isin(self.unit_of, units)
+        chosen = np.zeros(len(self.family_of), bool)
+        chosen[units] = True
+        return chosen[self.unit_of]
 
     def code_length(self, support: Mask) -> float:
         """L of a subset of the columns; infinite if it takes only part of a unit."""
         units = self.units(support)
-        if self.columns(units).sum() != support.sum():
-            return math.inf
-        families, counts = np.unique(self.family_of[units], return_counts=True)
+        return self.length_of(units) if (self.columns(units) == support).all() else math.inf
+
+    def length_of(self, units: Indices) -> float:
+        """L of some distinct units."""
+        counts = np.bincount(self.family_of[units])
+        families = counts.nonzero()[0]
         by_families, within, first = self.costs
-        return float(by_families[len(families)] + within[first[families] + counts].sum())
+        return float(by_families[len(families)] + within[first[families] + counts[families]].sum())
 
     def pooled(self, n_settings: int) -> "Prior":
         """This prior's share of one that is spread evenly over several settings."""
@@ -56,8 +61,9 @@ class Prior:
         return replace(self, costs=self.costs._replace(by_families=by_families))
 
 
-def _log_binomial(n: Any, k: Any) -> Floats:
-    return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
+def _log_binomial(n: Any, k: Indices) -> Floats:
+    log_factorials = gammaln(np.arange(1.0, np.max(n, initial=0) + 2))
+    return np.asarray(log_factorials[n] - log_factorials[k] - log_factorials[n - k])
 
 
 def _sparse_group_normaliser(sizes: Indices) -> float:

@@ -37,7 +37,7 @@ def merge_repeats(design: Design) -> Design:
 def prefer_first_copies(objective: Objective, subset: Subset) -> Subset:
     """Of equal columns that tie, take the first, so that rounding does not decide between them."""
     problem, prior, support = objective.problem, objective.prior, subset.support.copy()
-    if objective.widths.max(initial=0) > 1:
+    if objective.has_wide_units:
         return subset
     candidates, scales = problem.candidates, problem.inverse_spreads[problem.candidates]
     families = prior.family_of[prior.unit_of]

@@ -21,7 +21,11 @@ def _strongest_columns(objective: Objective, penalty: Penalty, most: int) -> Flo
         design, convex.Objective(2.0, penalty, scales, problem.y_scale, np.zeros(len(scales))), _TOL
     )
     sizes, delta = np.zeros(len(problem.candidates)), solver.delta_max()
-    for step in range(1, _MOST_DELTAS + 1 if delta > 0 else 0):
+    step = 0
+    while step < _MOST_DELTAS and delta > 0:
+        # Far from the goal, the next point is hardly ever the last.
+        stride = 2 if 0 < np.count_nonzero(sizes) < most / 2 else 1
+        step = min(step + stride, _MOST_DELTAS)
         point = solver.solve(np.array([delta * _DELTA_RATIO**step]))
         sizes = np.abs(point.coefs[0] * scales)[problem.candidates]
         if np.count_nonzero(sizes) >= most or point.losses[0] < 1e-6 * problem.y_scale:

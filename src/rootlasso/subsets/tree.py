@@ -4,30 +4,37 @@ Level l of the stack has l units taken and projected out. A branch takes the mos
 next level and deletes it on this one. For each size a node keeps a *floor* under the RSS of the subsets below
 it, and it ends when no size's floor is low enough to beat the best subset so far.
 
-Numba's cache watches only this file: touch it after editing a subroutine that it imports.
+Pivots do not reveal the numerical rank, so the tree only brackets it. It projects out every residual above
+rounding, which can only lower the floors, and counts towards the rank only *sure* columns, whose least
+singular value is provably above the tolerance. Where the two counts differ, the caller measures the subset.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rootlasso._arrays import Floats, Indices
-from rootlasso._jit import kernel, subroutine
+from rootlasso._jit import subroutine
+from rootlasso.subsets.compiling import linked_kernel
 from rootlasso.subsets.criterion import EXACT_FIT, Criterion, ranking_terms, score
 from rootlasso.subsets.priors import Costs, Prior
+from rootlasso.subsets.problem import ROUNDING, Conditioning
 from rootlasso.subsets.relaxation import Relaxation, extract_diagonal, make_relaxation, tighten
 from rootlasso.subsets.rotations import delete, dot, project
 
-# Fields of a level's `counts`. EXTRACTED is the width at which its diagonal was found, or 0.
-WIDTH, RANK, TAKEN, EXTRACTED = range(4)
-# Fields of `progress`, and of `values`.
-LEVEL, NODES, BEST_SIZE = range(3)
+# Fields of a level's `counts`. EXTRACTED is the width at which its diagonal was found, or 0. The rank of
+# the COLUMNS that are taken is between SURE and SPANNED.
+WIDTH, COLUMNS, SURE, SPANNED, TAKEN, EXTRACTED = range(6)
+# Fields of `progress`, and of `values`. DOUBT is the level of a subset to measure before going on, or -1.
+LEVEL, NODES, BEST_SIZE, DOUBT = range(4)
 BEST, ABANDONED = range(2)
 _ROUNDS = 2
 _REEXTRACT_SHARE = 0.88
 _LEAST_PIVOT = 1e-5
 _FEW_DEPENDENT = 8
+# Numba would compile a subroutine again for a plain literal.
+_ZERO: Any = np.intp(0)
 
 
 class Stack(NamedTuple):
@@ -37,6 +44,7 @@ class Stack(NamedTuple):
     units: Indices  # of each open column; a unit's columns are adjacent, and so are a family's units
     diagonals: Floats
     coefs: Floats
+    growths: Floats  # as in `Conditioning`, on the sure columns taken
     floors: Floats  # by the number of units in all; infinite for a size that is ruled out
     counts: Indices
     bounds: Floats  # on the score of any subset below
@@ -60,7 +68,9 @@ class Tree(NamedTuple):
     costs: Costs
     family_of: Indices
     least_rank: Indices  # by the number of units: a subset of lower rank loses to a part of itself
-    tolerance: float  # a column with a shorter residual adds nothing to the rank
+    nullity: int  # this and the next as in `Conditioning`
+    sure_pivot: float
+    rounding: float  # not a global, which the cache would keep after an edit
     progress: Indices
     values: Floats
     best_units: Indices
@@ -113,11 +123,34 @@ def _least_lengths(tree: Tree, level: int, n_units: int, most: int) -> None:
 
 
 @subroutine
-def _survey(tree: Tree, level: int) -> tuple[int, int, bool]:
+def _count_unsure(tree: Tree, level: int) -> int:
+    """How many open columns must be left out for the others to be sure."""
+    factor, growths = tree.stack.factors[level], tree.sizes.ordered
+    width, unsure = tree.stack.counts[level, WIDTH], 0
+    if tree.nullity == 0:
+        return 0
+    for j in range(min(width, factor.shape[1])):
+        growth, pivot = tree.stack.growths[level, j], abs(factor[j, j])
+        for i in range(j):
+            growth += abs(factor[j, i]) * growths[i]
+        growths[j] = growth / pivot if pivot > growth * tree.sure_pivot else 0.0
+        unsure += growths[j] == 0
+    return unsure + max(width - factor.shape[1], 0)
+
+
+@subroutine
+def _least_rank(tree: Tree, level: int, columns: int, unsure: int) -> int:
+    """Of the columns taken and some more, of which at most `unsure` are not sure."""
+    counts = tree.stack.counts[level]
+    return max(counts[SURE] + max(columns - unsure, 0), counts[COLUMNS] + columns - tree.nullity)
+
+
+@subroutine
+def _survey(tree: Tree, level: int) -> tuple[int, bool]:
     """Find the open units, and raise the floors by what all of them, or one, could explain.
 
-    Returns their number, a bound on how far their rank falls short, and whether the factor is far
-    from singular. Leaves as each unit's promise about what it would explain alone.
+    Returns their number, and whether the factor is far from singular. Leaves as each unit's promise about
+    what it would explain alone.
     """
     factor, units, floors = tree.stack.factors[level], tree.stack.units[level], tree.stack.floors[level]
     starts, norms, promise = tree.relaxation.starts, tree.relaxation.norms, tree.relaxation.promise
@@ -128,14 +161,14 @@ def _survey(tree: Tree, level: int) -> tuple[int, int, bool]:
             starts[n_units], promise[n_units] = j, 0.0
             n_units += 1
         norms[j] = dot(factor[j], factor[j], min(j + 1, height))
-        if norms[j] > tree.tolerance**2:
+        if norms[j] > tree.rounding * tree.rounding:
             gain = dot(factor[j], factor[width], min(j + 1, height)) ** 2 / norms[j]
             promise[n_units - 1] += gain
             best_gain = max(best_gain, gain)
         elif starts[n_units - 1] == j:
             spent = n_units - 1
         pivot = abs(factor[j, j]) if j < height else 0.0
-        nullity += pivot <= tree.tolerance
+        nullity += pivot <= tree.sure_pivot
         if pivot <= _LEAST_PIVOT and dependent < 0:
             dependent = n_units - 1
     starts[n_units] = width
@@ -147,23 +180,22 @@ def _survey(tree: Tree, level: int) -> tuple[int, int, bool]:
     # Branching on a dependent unit soon brings the relaxation back, unless there are many.
     if spent >= 0 or (dependent >= 0 and nullity <= _FEW_DEPENDENT and width < height):
         promise[spent if spent >= 0 else dependent] = math.inf
-    return n_units, nullity, dependent < 0 and width < height
+    return n_units, dependent < 0 and width < height
 
 
 @subroutine
-def _find_room(tree: Tree, criterion: Criterion, level: int, n_units: int, nullity: int, most: int) -> None:
+def _find_room(tree: Tree, criterion: Criterion, level: int, n_units: int, most: int) -> None:
     sizes, starts, floors = tree.sizes, tree.relaxation.starts, tree.stack.floors[level]
+    unsure = _count_unsure(tree, level)
     for unit in range(n_units):
         _insert(sizes.ordered, unit, float(starts[unit + 1] - starts[unit]))
     columns = 0
     for more in range(1, most + 1):
         columns += int(sizes.ordered[more - 1])
         sizes.room[more] = -1.0
-        most_rank = tree.stack.counts[level, RANK] + more * sizes.ordered[n_units - 1]
+        most_rank = tree.stack.counts[level, SPANNED] + more * sizes.ordered[n_units - 1]
         if floors[level + more] < math.inf and most_rank >= tree.least_rank[level + more]:
-            rank = max(
-                tree.stack.counts[level, RANK] + max(columns - nullity, 0), tree.least_rank[level + more]
-            )
+            rank = max(_least_rank(tree, level, columns, unsure), tree.least_rank[level + more])
             slope, offset = ranking_terms(criterion, rank, sizes.length[more], level + more)
             sizes.slope[more], sizes.offset[more] = slope, offset
             spare = tree.values[BEST] * (1 - 1e-12) - offset
@@ -204,13 +236,22 @@ def _raise_floors(tree: Tree, level: int, n_units: int, most: int, base: float) 
 
 
 @subroutine
-def _remove(stack: Stack, level: int, start: int, stop: int, tolerance: float) -> None:
-    """Close columns: take those whose residual is longer than `tolerance`, and delete the others."""
-    factor, counts = stack.factors[level], stack.counts[level]
+def _close(tree: Tree, level: int, start: int, stop: int, taking: int) -> None:
+    """Take some columns, or delete them."""
+    stack = tree.stack
+    factor, counts, growths = stack.factors[level], stack.counts[level], stack.growths[level]
     for _ in range(start, stop):
-        if dot(factor[start], factor[start], min(start + 1, factor.shape[1])) > tolerance**2:
+        height = min(start + 1, factor.shape[1])
+        square = dot(factor[start], factor[start], height)
+        counts[COLUMNS] += taking
+        if taking and square > tree.rounding * tree.rounding:
+            if tree.nullity and math.sqrt(square) > growths[start] * tree.sure_pivot:
+                counts[SURE] += 1
+                scale = growths[start] / square
+                for j in range(counts[WIDTH]):
+                    growths[j] += scale * abs(dot(factor[start], factor[j], min(j + 1, height)))
             project(factor, counts[WIDTH], start)
-            counts[RANK] += 1
+            counts[SPANNED] += 1
         else:
             delete(factor, counts[WIDTH], start)
         counts[WIDTH] -= 1
@@ -218,6 +259,7 @@ def _remove(stack: Stack, level: int, start: int, stop: int, tolerance: float) -
             stack.units[level, j] = stack.units[level, j + 1]
             stack.diagonals[level, j] = stack.diagonals[level, j + 1]
             stack.coefs[level, j] = stack.coefs[level, j + 1]
+            growths[j] = growths[j + 1]
 
 
 @subroutine
@@ -231,6 +273,7 @@ def _copy_down(stack: Stack, level: int, start: int) -> None:
         stack.units[level + 1, j] = stack.units[level, j]
         stack.diagonals[level + 1, j] = stack.diagonals[level, j]
         stack.coefs[level + 1, j] = stack.coefs[level, j]
+        stack.growths[level + 1, j] = stack.growths[level, j]
     for size in range(stack.floors.shape[1]):
         stack.floors[level + 1, size] = stack.floors[level, size]
     for field in range(stack.counts.shape[1]):
@@ -243,32 +286,36 @@ def _copy_down(stack: Stack, level: int, start: int) -> None:
 def _offer(tree: Tree, criterion: Criterion, level: int) -> None:
     """Keep the units taken so far, if they are the best subset yet."""
     counts = tree.stack.counts
-    value = score(
-        criterion, tree.stack.floors[level, level], counts[level, RANK], tree.sizes.length[0], level
-    )
-    if value < tree.values[BEST] * (1 - 1e-12):
+    rank = _least_rank(tree, level, _ZERO, _ZERO)
+    value = score(criterion, tree.stack.floors[level, level], rank, tree.sizes.length[0], level)
+    if not value < tree.values[BEST] * (1 - 1e-12):
+        return
+    if rank < counts[level, SPANNED]:
+        tree.progress[DOUBT] = level
+    else:
         tree.values[BEST], tree.progress[BEST_SIZE] = value, level
         for above in range(level):
             tree.best_units[above] = counts[above + 1, TAKEN]
 
 
-@kernel
+@linked_kernel
 def explore(tree: Tree, criterion: Criterion, max_nodes: int, max_work: float) -> None:
-    """Go on until the search ends, `max_nodes` are visited in all, or about `max_work` steps are done."""
+    """Go on to the end, to a doubt, to `max_nodes` visited in all, or for about `max_work` steps."""
     stack, work, progress = tree.stack, tree.relaxation, tree.progress
-    while progress[LEVEL] >= 0 and progress[NODES] < max_nodes and max_work > 0:
+    progress[DOUBT] = -1
+    while progress[LEVEL] >= 0 and progress[DOUBT] < 0 and progress[NODES] < max_nodes and max_work > 0:
         level, starts = progress[LEVEL], work.starts
         counts, factor = stack.counts[level], stack.factors[level]
         width, useless = counts[WIDTH], -1.0
         progress[NODES] += 1
         max_work -= (20 + width) ** 2
-        n_units, nullity, regular = _survey(tree, level)
+        n_units, regular = _survey(tree, level)
         most = n_units
         while most and stack.floors[level, level + most] == math.inf:
             most -= 1
         _least_lengths(tree, level, n_units, most)
         _offer(tree, criterion, level)
-        _find_room(tree, criterion, level, n_units, nullity, most)
+        _find_room(tree, criterion, level, n_units, most)
         hopeful = _rule_out(tree, level, most)
         for _ in range(_ROUNDS if regular else 0):
             if hopeful:
@@ -286,13 +333,13 @@ def explore(tree: Tree, criterion: Criterion, max_nodes: int, max_work: float) -
         chosen, strongest = 0, -1.0
         for unit in range(n_units - 1, -1, -1):
             if work.worth[unit] <= useless:
-                _remove(stack, level, starts[unit], starts[unit + 1], math.inf)
+                _close(tree, level, starts[unit], starts[unit + 1], _ZERO)
             elif work.promise[unit] >= strongest:
                 chosen, strongest = unit, work.promise[unit]
         if counts[WIDTH] == width:
             _copy_down(stack, level, starts[chosen])
-            _remove(stack, level + 1, starts[chosen], starts[chosen + 1], tree.tolerance)
-            _remove(stack, level, starts[chosen], starts[chosen + 1], math.inf)
+            for taking in range(2):
+                _close(tree, level + taking, starts[chosen], starts[chosen + 1], taking)
             progress[LEVEL] += 1
 
 
@@ -300,9 +347,9 @@ def make_tree(
     factor: Floats,
     units: Indices,
     prior: Prior,
-    least_rank: Indices,
-    tolerance: float,
+    conditioning: Conditioning,
     depth: int,
+    least_rank: Indices,
     cutoff: float,
 ) -> Tree:
     """A search, among subsets of under `depth` units, for a score below `cutoff`. `factor` is R itself."""
@@ -312,11 +359,13 @@ def make_tree(
         units=np.zeros((depth, width + 1), np.intp),
         diagonals=np.zeros((depth, width + 1)),
         coefs=np.zeros((depth, width + 1)),
+        growths=np.zeros((depth, width + 1)),
         floors=np.zeros((depth, width + 1)),
-        counts=np.zeros((depth, 4), np.intp),
+        counts=np.zeros((depth, 6), np.intp),
         bounds=np.zeros(depth),
     )
     stack.factors[0], stack.units[0, :width], stack.counts[0, WIDTH] = factor.T, units, width
+    stack.growths[0, :width], stack.counts[0, SPANNED] = conditioning.growths, conditioning.surplus
     length, slope, offset, room, ordered = np.zeros((5, width + 1))
     return Tree(
         stack=stack,
@@ -325,8 +374,10 @@ def make_tree(
         costs=prior.costs,
         family_of=prior.family_of,
         least_rank=least_rank,
-        tolerance=tolerance,
-        progress=np.array([0, 0, -1]),
+        nullity=conditioning.nullity,
+        sure_pivot=conditioning.sure_pivot,
+        rounding=ROUNDING,
+        progress=np.array([0, 0, -1, -1]),
         values=np.array([cutoff, math.inf]),
         best_units=np.zeros(depth, np.intp),
     )
