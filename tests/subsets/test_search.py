@@ -98,6 +98,10 @@ def test_bounds_hold_on_ill_conditioned_columns():
     assert not np.all([check_ill_conditioned(seed, max_nodes=3) for seed in range(80, 150)])
 
 
+def test_new_columns_can_displace_a_faint_direction_of_the_kept_ones():
+    assert all(check_ill_conditioned(3170))
+
+
 def test_a_copy_of_a_column_can_lift_a_direction_over_the_tolerance():
     a, b, noise = np.linalg.qr(np.random.default_rng(0).standard_normal((20, 3)))[0].T
     # The least singular value is 0.92e-10 for either pair, and 1.06e-10 for the three.

@@ -28,6 +28,8 @@ _WORK_IN_A_SLICE = 2e7
 def _least_ranks(objective: Objective) -> Indices:
     """For each number of units, the rank below which fewer of them have the same span and no greater L."""
     within, sizes = objective.prior.costs.within, np.arange(len(objective.widths) + 1)
+    if not objective.problem.kept_are_firm:
+        return np.zeros_like(sizes)
     if objective.criterion.variance == 0:
         return sizes
     if len(objective.prior.costs.first) > 1:

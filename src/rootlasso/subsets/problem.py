@@ -18,6 +18,7 @@ _WIDEST_REDUCTION = 1000
 _WORST_CONDITION = 1e4
 # A factorisation can leave a residual this long of a column that depends exactly on others.
 ROUNDING = 1e-14
+_FIRM_MARGIN = 1e6
 
 
 def triangle_of(matrix: Floats) -> Floats:
@@ -74,9 +75,14 @@ class Problem:
         if design.n_rows > 2 * design.n_columns and design.n_columns <= _WIDEST_REDUCTION:
             self.design = self._reduced()
         self._kept_basis = self._kept_span = self.kept
+        # Whether every fit spans the kept columns. New columns can displace a faint direction of theirs,
+        # and so change the fit without raising the rank.
+        self.kept_are_firm = True
         if len(self.kept):
             triangle, order = qr(self._triangle(self.kept)[:, :-1], mode="r", pivoting=True)
-            rank = self._rank(np.linalg.svd(triangle, compute_uv=False))
+            values = np.linalg.svd(triangle, compute_uv=False)
+            rank = self._rank(values)
+            self.kept_are_firm = self._rank(values / _FIRM_MARGIN) == rank
             self._kept_basis = self.kept[order[:rank]]
             self._kept_span = self.kept[order[: max((np.abs(triangle.diagonal()) > ROUNDING).sum(), rank)]]
         self.rows = design.effective_rows - design.centre - len(self._kept_basis)

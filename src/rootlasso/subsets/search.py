@@ -40,6 +40,7 @@ def _least_score(objective: Objective, n_units: int, rank: int) -> float:
     """A bound for subsets of at least `n_units` units and this rank, were they to fit exactly."""
     by_families, within, first = objective.prior.costs
     length = within[n_units:].min() if len(first) == 1 else n_units
+    rank *= objective.problem.kept_are_firm
     return score(objective.criterion, 0.0, rank, float(by_families[1:].min() + length), n_units)
 
 
