@@ -27,7 +27,7 @@ def kernel(function: Function) -> Function:
 
 
 def subroutine(function: Function) -> Function:
-    """A function that only kernels of the same file call. It needs no Python wrapper, so compiles sooner."""
+    """A function that only kernels call. It needs no Python wrapper, so compiles sooner."""
     options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
     compiled: Any = numba.njit(**options)(function)
     return compiled

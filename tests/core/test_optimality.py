@@ -138,3 +138,15 @@ def test_the_square_root_lasso_ends_exactly_whichever_column_enters_last(d):
     for coef in np.geomspace(1, 0.1, d), np.geomspace(0.1, 1, d):
         model = rl.SqrtLasso(delta=1e-3).fit(X, X @ coef + rng.standard_normal(3000))
         assert model.dual_gap_ < 1e-11 * model.objective_
+
+
+@pytest.mark.parametrize("options", [{}, {"positive": True, "penalty_weights": np.arange(90) % 30}], ids=len)
+@pytest.mark.parametrize("order", "CF")
+def test_wide_paths_whose_columns_are_scouted(order, options):
+    X, y = simulate(40, 90, "factors")
+    X = np.asarray(X + 1e3, order=order)
+    model = rl.SqrtLasso(**options)
+    path = model.path(X, y, np.geomspace(0.8, 0.02, 30))
+    for delta, objective in list(zip(path.deltas, path.objectives, strict=True))[4::5]:
+        assert_optimal(model.set_params(delta=delta).fit(X, y), X, y)
+        assert objective == pytest.approx(model.objective_, rel=2e-6)

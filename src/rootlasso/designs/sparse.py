@@ -84,15 +84,19 @@ class SparseBlock:
         return gram
 
 
-def weighted_gram(block: Matrix, weights: Floats) -> Floats:
-    """`block.T @ diag(weights) @ block` for what `Design.block` returns. No weight is negative."""
+def weighted_gram(block: Matrix, weights: Floats, rough: bool = False) -> Floats:
+    """`block.T @ diag(weights) @ block` for what `Design.block` returns. No weight is negative.
+
+    If `rough`, single precision will do, which is twice as quick.
+    """
     if isinstance(block, SparseBlock):
         return block.gram(weights)
-    gram, size = np.zeros((block.shape[1],) * 2), max((1 << 16) // block.shape[1], 512)
-    used = np.flatnonzero(weights)
+    kind, size = np.float32 if rough else np.float64, max((1 << 17) // block.shape[1], 1024)
+    gram, used, roots = np.zeros((block.shape[1],) * 2), np.flatnonzero(weights), np.sqrt(weights, dtype=kind)
     for start in range(0, len(used), size):
         rows = slice(start, start + size) if len(used) == len(weights) else used[start : start + size]
-        piece = block[rows] * np.sqrt(weights[rows, None])
+        piece = block[rows].astype(kind)
+        piece *= roots[rows, None]
         gram += piece.T @ piece
     return gram
 

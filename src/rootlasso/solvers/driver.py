@@ -47,6 +47,7 @@ class Solver:
         self._problem, self._steps = Problem(design, objective, with_penalty), Steps()
         self._last: _Last | None = None
         self._failures = self._iterations = 0
+        self._reach = np.inf
 
     def delta_max(self) -> float:
         """The least delta at which every penalised coefficient is zero. Infinite for ridge."""
@@ -92,7 +93,9 @@ class Solver:
         design, last, level = self._problem.design, self._last, int(self._failures >= _PATIENCE)
         deltas = deltas[: max(_NUMBERS_A_BATCH // design.n_rows, 1)]
         if last is None:
-            work = first_set(self._problem, deltas[:4][-1])
+            work, self._reach = first_set(self._problem, deltas)
+        elif deltas[0] >= self._reach:
+            work = grown(last.work, last.point, last.gradient, 1.0, needed=False)
         else:
             upcoming = deltas[: self._steps.in_order(last.work)[0].batch][-1]
             work = grown(last.work, last.point, last.gradient, upcoming / (last.delta or 1.0), needed=False)
@@ -101,7 +104,9 @@ class Solver:
             steps = self._steps.in_order(work)
             step = steps[level := min(level, len(steps) - 1)]
             batch, tol = (
-                deltas if work.is_complete else deltas[: step.batch],
+                deltas
+                if work.is_complete
+                else deltas[: max(step.batch, np.count_nonzero(deltas >= self._reach))],
                 self._step_tolerance(work, step, loose),
             )
             start = np.zeros(work.size) if last is None else work.padded(last.point)
@@ -113,6 +118,10 @@ class Solver:
             count = good.index(False) if False in good else len(good)
             row = max(count - 1, 0)
             self._last = last = _Last(work, iterates.points[row], checked.gradients[row], batch[row])
+            if 0 < count < len(good) and batch[count] >= self._reach:
+                # The points that failed show which columns the rest of the batch lacks.
+                later = np.abs(checked.gradients[row:]) * (batch[row] / batch[row : len(good), None])
+                self._last = last._replace(gradient=later.max(axis=0))
             if count:
                 self._failures = self._failures + 1 if level else 0
                 return work, iterates.points[:count], checked

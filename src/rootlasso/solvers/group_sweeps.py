@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rootlasso._arrays import Floats, Indices
-from rootlasso._jit import kernel
+from rootlasso._arrays import Floats, Indices, Mask
+from rootlasso._jit import kernel, subroutine
 from rootlasso.penalties import Group, SparseGroup
 from rootlasso.solvers.cost import PenaltyCost
 from rootlasso.solvers.problem import Problem
@@ -18,6 +18,7 @@ from rootlasso.solvers.working_set import WorkingSet
 _LARGEST_GROUP = 40
 _MEMORY = 6  # sweeps between extrapolations
 _MOST_CYCLES = 40
+_FLOPS_A_CALL = 1e9  # then Python gets a turn, to notice Ctrl-C
 
 
 class _Groups(NamedTuple):
@@ -30,16 +31,29 @@ class _Groups(NamedTuple):
     curvatures: Floats
 
 
+@subroutine
+def _dot(first: Floats, second: Floats) -> float:
+    total = 0.0
+    for i in range(len(first)):
+        total += first[i] * second[i]
+    return total
+
+
+@subroutine
+def _copy(source: Floats, target: Floats) -> None:
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
 @kernel
 def _measure(lines: Floats, groups: _Groups) -> None:
     for k in range(len(groups.weights)):
         start, end, gram = groups.starts[k], groups.starts[k + 1], groups.grams
         for a in range(start, end):
             for c in range(a, end):
-                first, second, total = lines[groups.members[a]], lines[groups.members[c]], 0.0
-                for i in range(len(first)):
-                    total += first[i] * second[i]
-                gram[a, c - start] = gram[c, a - start] = total
+                gram[a, c - start] = gram[c, a - start] = _dot(
+                    lines[groups.members[a]], lines[groups.members[c]]
+                )
             # Gershgorin's bound on the largest eigenvalue.
             total = 1e-300
             for c in range(end - start):
@@ -47,50 +61,123 @@ def _measure(lines: Floats, groups: _Groups) -> None:
             groups.curvatures[k] = max(groups.curvatures[k], total)
 
 
-@kernel
-def _sweep(lines: Floats, groups: _Groups, points: Floats, residuals: Floats) -> float:
-    """Fill each later row of `points` and `residuals` by one sweep. Returns the last one's largest pull."""
+@subroutine
+def _sweep(
+    lines: Floats, groups: _Groups, b: Floats, residual: Floats, awake: Mask, scratch: Floats
+) -> float:
+    """Update each group that is awake, and put those to sleep that stay at zero. Returns the largest pull."""
     members, starts, weights, lower, upper, grams, curvatures = groups
-    scratch, largest = np.empty((4, grams.shape[1])), 0.0
-    pull, old, now, new = scratch[0], scratch[1], scratch[2], scratch[3]
-    for sweep in range(1, len(points)):
-        b, residual, square, largest = points[sweep], residuals[sweep], 0.0, 0.0
-        for i in range(len(residual)):
-            residual[i] = residuals[sweep - 1, i]
-            square += residual[i] * residual[i]
-        loss = np.sqrt(square)
-        for k in range(len(weights)):
-            start, size, step = starts[k], starts[k + 1] - starts[k], 1 / curvatures[k]
-            group, gram, reach = members[start:], grams[start:], step * loss
+    pull, now, new = scratch[0], scratch[1], scratch[2]
+    loss, largest = np.sqrt(_dot(residual, residual)), 0.0
+    for k in range(len(weights)):
+        if not awake[k]:
+            continue
+        start, size, step = starts[k], starts[k + 1] - starts[k], 1 / curvatures[k]
+        group, gram, reach, shrink = members[start:], grams[start:], step * loss, 0.0
+        for a in range(size):
+            pull[a], now[a] = _dot(lines[group[a]], residual), b[group[a]]
+        # A few proximal steps within the group, which need no look at the rows.
+        for _ in range(3):
+            square = 0.0
             for a in range(size):
-                line, total = lines[group[a]], 0.0
-                for i in range(len(residual)):
-                    total += line[i] * residual[i]
-                pull[a], old[a] = total, points[sweep - 1, group[a]]
-                now[a] = old[a]
-            # A few proximal steps within the group, which need no look at the rows.
-            for _ in range(3):
-                square = 0.0
-                for a in range(size):
-                    v = now[a] + step * pull[a]
-                    new[a] = v - min(max(v, reach * lower[start + a]), reach * upper[start + a])
-                    square += new[a] * new[a]
-                shrink = max(1 - reach * weights[k] / np.sqrt(square), 0.0) if square else 0.0
-                for a in range(size):
-                    move = shrink * new[a] - now[a]
-                    if move != 0:
-                        now[a] = shrink * new[a] + 0.0
-                        for c in range(size):
-                            pull[c] -= move * gram[a, c]
-                if shrink == 0:
-                    break
+                v = now[a] + step * pull[a]
+                new[a] = v - min(max(v, reach * lower[start + a]), reach * upper[start + a])
+                square += new[a] * new[a]
+            shrink = max(1 - reach * weights[k] / np.sqrt(square), 0.0) if square else 0.0
             for a in range(size):
-                b[group[a]], move = now[a], now[a] - old[a]
+                move = shrink * new[a] - now[a]
                 if move != 0:
-                    line, largest = lines[group[a]], max(largest, abs(move) * gram[a, a] / loss)
-                    for i in range(len(residual)):
-                        residual[i] -= move * line[i]
+                    now[a] = shrink * new[a] + 0.0
+                    for c in range(size):
+                        pull[c] -= move * gram[a, c]
+            if shrink == 0:
+                break
+        awake[k] = shrink > 0
+        for a in range(size):
+            move, b[group[a]] = now[a] - b[group[a]], now[a]
+            if move != 0:
+                line, largest = lines[group[a]], max(largest, abs(move) * gram[a, a] / loss)
+                for i in range(len(residual)):
+                    residual[i] -= move * line[i]
     return largest
+
+
+@subroutine
+def _objective(groups: _Groups, b: Floats, residual: Floats) -> float:
+    total = np.sqrt(_dot(residual, residual))
+    for k in range(len(groups.weights)):
+        square = 0.0
+        for a in range(groups.starts[k], groups.starts[k + 1]):
+            value = b[groups.members[a]]
+            if value != 0:
+                square += value * value
+                total += value * (groups.upper[a] if value > 0 else groups.lower[a])
+        total += groups.weights[k] * np.sqrt(square)
+    return total
+
+
+@subroutine
+def _extrapolate(states: Floats, width: int, system: Floats) -> None:
+    """Anderson's method: the first state becomes the mixture of the others whose moves most nearly cancel."""
+    m = len(states) - 1
+    for a in range(m):
+        for c in range(a + 1):
+            total = 0.0
+            for j in range(width):
+                total += (states[a + 1, j] - states[a, j]) * (states[c + 1, j] - states[c, j])
+            system[a, c] = system[c, a] = total
+        system[a, a] += 1e-12 * system[0, 0] + 1e-300
+        system[a, m] = 1.0
+    for a in range(m):
+        for c in range(m):
+            factor = system[c, a] / system[a, a] if c != a else 0.0
+            for j in range(m + 1):
+                system[c, j] -= factor * system[a, j]
+    total = 0.0
+    for a in range(m):
+        system[a, m] /= system[a, a]
+        total += system[a, m]
+    for a in range(m):
+        share, keep = system[a, m] / total, 1.0 if a else 0.0
+        for j in range(states.shape[1]):
+            states[0, j] = keep * states[0, j] + share * states[a + 1, j]
+
+
+@kernel
+def _cycle(
+    lines: Floats, groups: _Groups, states: Floats, precision: float, budget: int
+) -> tuple[int, float]:
+    """Sweep and extrapolate. A state is a point and then its residual, and the first is the current one.
+
+    Returns the cycles used, and the largest pull in the last sweep over all groups, or -1 on a stall.
+    """
+    width, last, largest = len(lines), len(states) - 1, np.inf
+    scratch, system = np.empty((3, groups.grams.shape[1])), np.empty((last, last + 1))
+    awake, history = np.empty(len(groups.weights), np.bool_), np.empty(budget)
+    for cycle in range(budget):
+        for k in range(len(awake)):
+            awake[k] = True
+        reached = 0
+        while reached < last:
+            reached += 1
+            _copy(states[reached - 1], states[reached])
+            pull = _sweep(lines, groups, states[reached, :width], states[reached, width:], awake, scratch)
+            if reached == 1:
+                history[cycle] = largest = pull
+                if largest <= precision:
+                    break
+        point, residual = states[reached, :width], states[reached, width:]
+        if reached == last:
+            _extrapolate(states, width, system)
+        if reached < last or not _objective(groups, states[0, :width], states[0, width:]) <= _objective(
+            groups, point, residual
+        ):
+            _copy(states[reached], states[0])
+        if largest <= precision:
+            return cycle + 1, largest
+        if not _dot(residual, residual) > 1e-6 or (cycle > 6 and largest > 0.8 * history[cycle - 3]):
+            return cycle + 1, -1.0
+    return budget, largest
 
 
 def has_small_groups(problem: Problem) -> bool:
@@ -136,28 +223,20 @@ def solve_by_sweeps(
     assert isinstance(work.cost, PenaltyCost)
     lines, groups = np.ascontiguousarray(work.block.T), _groups(work.cost, delta)
     _measure(lines, groups)
-    memory = _MEMORY if tol < 1e-3 else 3
-    points, residuals = np.empty((memory + 1, work.size)), np.empty((memory + 1, len(work.y)))
-    points[0], residuals[0] = start, work.y - start @ lines
-    precision, previous = 2 * tol * work.cost.typical_slope(delta), np.inf
-    for cycle in range(1, _MOST_CYCLES + 1):
-        largest = _sweep(lines, groups, points, residuals)
-        b, loss = points[-1], float(residuals[-1] @ residuals[-1]) ** 0.5
-        objective = loss + work.cost_of(b, delta)
-        if largest <= precision:
-            if tol >= 1e-3 or objective - work.lower_bound(residuals[-1] / loss, delta) <= tol * objective:
-                return b, None, True, cycle * memory
-            precision = largest / 2
-        if not loss > 1e-3 or (cycle > 6 and largest > 0.9 * previous):
+    states = np.empty((_MEMORY + 1 if tol < 1e-3 else 4, work.size + len(work.y)))
+    b, residual = states[0, : work.size], states[0, work.size :]
+    b[:], residual[:] = start, work.y - start @ lines if start.any() else work.y
+    precision, used = 2 * tol * work.cost.typical_slope(delta), 0
+    at_once = int(_FLOPS_A_CALL / (2 * len(states) * lines.size)) + 1
+    while used < _MOST_CYCLES:
+        cycles, largest = _cycle(lines, groups, states, precision, min(at_once, _MOST_CYCLES - used))
+        used += cycles
+        if largest < 0:
             break
-        # Anderson's extrapolation: the mixture of recent points whose moves most nearly cancel.
-        moves, previous = points[1:] - points[:-1], largest
-        products = moves @ moves.T
-        mixture = np.linalg.solve(
-            products + np.eye(memory) * (1e-12 * products[0, 0] + 1e-300), np.ones(memory)
-        )
-        mixture /= mixture.sum()
-        points[0], residuals[0] = mixture @ points[1:], mixture @ residuals[1:]
-        if not np.linalg.norm(residuals[0]) + work.cost_of(points[0], delta) <= objective:
-            points[0], residuals[0] = b, residuals[-1]
-    return b, None, False, cycle * memory
+        if largest <= precision:
+            loss = float(residual @ residual) ** 0.5
+            objective = loss + work.cost_of(b, delta)
+            if tol >= 1e-3 or objective - work.lower_bound(residual / loss, delta) <= tol * objective:
+                return b, None, True, used * _MEMORY
+            precision = largest / 2
+    return b, None, False, used * _MEMORY

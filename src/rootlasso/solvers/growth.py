@@ -7,6 +7,7 @@ from rootlasso.designs.summary import SummaryDesign
 from rootlasso.solvers.cost import L1Cost
 from rootlasso.solvers.group_sweeps import has_small_groups
 from rootlasso.solvers.problem import Problem
+from rootlasso.solvers.scout import can_scout, scouted_columns
 from rootlasso.solvers.working_set import WorkingSet
 
 _NEARLY = 0.85  # a column this near to entering joins too, since a further round costs a pass over X
@@ -25,20 +26,27 @@ def _best(problem: Problem, priorities: Floats, members: Indices, wanted: int, r
     return chosen
 
 
-def first_set(problem: Problem, delta: float) -> WorkingSet:
+def first_set(problem: Problem, deltas: Floats) -> tuple[WorkingSet, float]:
+    """Also the least delta for which the set will probably do, if that can be told."""
     cost, design, d = problem.cost, problem.design, problem.design.n_columns
     gram_is_known = isinstance(design, SummaryDesign) and isinstance(cost, L1Cost)
     members = cost.unpenalised
     if d <= 32 or gram_is_known or len(members) == d or not problem.selects:
-        return WorkingSet(problem, np.arange(d))
+        return WorkingSet(problem, np.arange(d)), 0.0
+    if can_scout(problem):
+        columns, reach = scouted_columns(problem, deltas)
+        return WorkingSet(problem, columns), reach
+    delta = deltas[:4][-1]
     priorities = cost.priorities(problem.cross)
     share = 1.0 if isinstance(cost, L1Cost) else priorities.max() / (cost.delta_max(problem.cross) or np.inf)
     priorities[members] = -np.inf
     # On tall data a column's products cost little beside another pass.
     wanted = int(np.count_nonzero(priorities > (_NEARLY if design.n_rows < 10 * d else 0.3) * delta * share))
     if wanted > d / 2 and d * design.n_rows <= _IN_CACHE and has_small_groups(problem):
-        return WorkingSet(problem, np.arange(d))
-    return WorkingSet(problem, np.concatenate([members, _best(problem, priorities, members, wanted, 0)]))
+        return WorkingSet(problem, np.arange(d)), 0.0
+    return WorkingSet(
+        problem, np.concatenate([members, _best(problem, priorities, members, wanted, 0)])
+    ), np.inf
 
 
 def grown(work: WorkingSet, point: Floats, gradient: Floats, fall: float, needed: bool) -> WorkingSet:

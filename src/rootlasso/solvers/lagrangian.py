@@ -161,7 +161,7 @@ class Lagrangian:
 
 
 class LagrangianSolver:
-    """Keeps its dual point from one delta or working set to the next. `uneven` adds the repairs of that name."""
+    """Keeps its dual point from one delta or working set to the next. `uneven` adds those repairs."""
 
     def __init__(self, uneven: bool = False) -> None:
         self._uneven = uneven

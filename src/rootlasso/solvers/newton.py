@@ -1,7 +1,7 @@
 """Proximal Newton for exponents other than 1 and 2, where the loss is smooth.
 
 Any curvature gives a model whose own dual point meets the penalty's constraint, and so has a gap of second
-order. The curvature may therefore be stale, or come from a sample of the rows, for as long as steps are good.
+order. So while steps are good, the curvature may be stale, rounded, or taken from a sample of the rows.
 """
 
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from rootlasso.solvers.active_set import ActiveSet
 from rootlasso.solvers.cost import L1Cost
 from rootlasso.solvers.descent import descend
 from rootlasso.solvers.problem import GAP_FLOOR
+from rootlasso.solvers.uneven import is_uneven
 from rootlasso.solvers.working_set import WorkingSet
 
 _MOST_STEPS = 50
@@ -45,7 +46,7 @@ class _Curvature:
     """The loss's curvature in the residuals, `diag(weights) - outer(flat, flat)`, on each `skip`-th row."""
 
     def __init__(
-        self, work: WorkingSet, point: _Point, expected_dual: Floats, progress: float, skip: int
+        self, work: WorkingSet, point: _Point, expected_dual: Floats, progress: float, skip: int, rough: bool
     ) -> None:
         r, self.rows, self.is_sampled = work.r, slice(None, None, skip), skip > 1
         residual = point.residual[self.rows]
@@ -66,7 +67,8 @@ class _Curvature:
         self.flat *= np.sqrt(_FLATNESS / (self.flat @ residual + 1e-300))
         block = np.array(work.block[self.rows]) if self.is_sampled else work.block
         side = block.T @ self.flat
-        self.hessian = weighted_gram(block, self.weights) - np.outer(side, side)
+        rough = rough and self.weights.max() < 1e15
+        self.hessian = weighted_gram(block, self.weights, rough) - np.outer(side, side)
 
     def predicted(self, dual: Floats, change: Floats) -> Floats:
         """The dual point once the fitted values have changed."""
@@ -91,11 +93,15 @@ def solve_by_newton(
 ) -> tuple[Floats, Floats, bool, int]:
     point = _Point.at(work, start, work.y - work.block @ start if start.any() else work.y, delta)
     skip = 1 if work.problem.design.is_sparse else max(len(work.y) // (_ROWS_A_COLUMN * work.size), 1)
+    rough = len(work.y) > 4 * work.size > 100 and not is_uneven(work)
     least_loss, dual, progress, curvature = max(1e-6 * point.loss, 1e-10), point.dual, 1.0, None
     for steps in range(1, _MOST_STEPS + 1):
         if point.loss < least_loss:
             break
-        fresh, curvature = curvature is None, curvature or _Curvature(work, point, dual, progress, skip)
+        fresh, curvature = (
+            curvature is None,
+            curvature or _Curvature(work, point, dual, progress, skip, rough),
+        )
         target = _minimise_model(work, curvature.hessian, point, delta, 0.03 * max(progress, tol))
         change, before = work.block @ (target - point.x), point.loss + point.cost
         trial, length = _Point.at(work, target, point.residual - change, delta), 1.0
@@ -113,10 +119,10 @@ def solve_by_newton(
                 return trial.x, dual, True, steps
         if length > 1e-4:
             point = trial
-        elif fresh and skip == 1:
+        elif fresh and skip == 1 and not rough:
             break
         if length < 1 or rate > 0.3 or progress > 0.03 or work.r < 1.4:
             if fresh and steps > 1 and (length < 1 or rate > 0.3):
-                skip = 1
+                skip, rough = 1, rough and length > 1e-4 and steps < 12
             curvature = None
     return point.x, dual, False, steps
