@@ -83,20 +83,22 @@ def _resample(design: RowDesign, factors: Floats, rng: np.random.Generator) -> t
     used = slice(0 if design.centre else 1, None)
     whitening = _whitening(whole[used, used])
     tall = design.effective_rows >= _ROWS_PER_COLUMN_FOR_EIGENVALUES * whitening.shape[1] > 0
-    counts = rng.multinomial(len(blocks), np.full(len(blocks), 1 / len(blocks)), size=_RESAMPLES)
+    draws = rng.multinomial(len(blocks), np.full(len(blocks), 1 / len(blocks)), size=_RESAMPLES)
+    counts = draws / (draws @ blocks[:, 0, 0])[:, None]  # so that each resample weighs 1
 
-    errors, eigenvalues = np.empty(_RESAMPLES), np.zeros(_RESAMPLES)
-    for draws in np.array_split(np.arange(_RESAMPLES), 16):
-        moments = np.tensordot(counts[draws], blocks, axes=1)
-        moments /= moments[:, :1, :1]
-        gaps = whole[1:, 1:] - moments[:, 1:, 1:]
-        # With an intercept a resample is centred at its own mean, whose error the radius must cover too.
-        drifts = moments[:, 0, 1:] * design.centre
-        gaps += 2 * drifts[:, :, None] * drifts[:, None, :]
-        errors[draws] = np.maximum(np.abs(gaps).max(axis=(1, 2)), (drifts**2).max(axis=1))
-        if tall:
-            eigenvalues[draws] = np.linalg.eigvalsh(whitening.T @ moments[:, used, used] @ whitening)[:, 0]
-    return errors, eigenvalues
+    # With an intercept a resample is centred at its own mean, whose error the radius must cover too.
+    drifts = counts @ blocks[:, 0] * design.centre
+    errors = np.square(drifts[:, 1:]).max(axis=1)
+    for j in range(1, len(whole)):
+        gaps = whole[j, j:] - counts @ blocks[:, j, j:] + 2 * drifts[:, j, None] * drifts[:, j:]
+        np.maximum(errors, np.abs(gaps).max(axis=1), out=errors)
+    if not tall:
+        return errors, np.zeros(_RESAMPLES)
+    whitened = whitening.T @ blocks[:, used, used] @ whitening
+    spectra = (
+        np.linalg.eigvalsh(np.tensordot(some, whitened, axes=1)) for some in np.array_split(counts, 16)
+    )
+    return errors, np.concatenate([spectrum[:, 0] for spectrum in spectra])
 
 
 def _block_moments(design: RowDesign, factors: Floats, rng: np.random.Generator) -> Floats:
