@@ -42,6 +42,8 @@ def files(tmp_path, monkeypatch):
     (tmp_path / "folder").mkdir()
     (tmp_path / "folder" / "_SUCCESS").touch()
     frame[:0].to_parquet("folder/0.parquet")
+    frame[:0].to_csv("folder/00.csv", index=False)
+    (tmp_path / "folder" / "4.csv").touch()
     frame[:500].to_parquet("folder/1.parquet")
     frame[500:900][frame.columns[::-1]].to_csv("folder/2.csv", index=False)
     frame[900:].to_csv("folder/3.csv.gz", index=False)
@@ -89,6 +91,31 @@ def test_a_streamed_model_is_saved_and_still_knows_its_rows(files, stream):
     streamed = result("predict model.json folder --keep town")
     assert streamed["predictions"] == pytest.approx(predictions["predictions"])
     assert streamed["kept"] == predictions["kept"]
+
+
+def test_streamed_notes_count_all_parts(files, stream):
+    result("fit all.csv --target price --out model.json")
+    sales(1200, 3).replace({"west": "south"}).to_csv("later.csv", index=False)
+    lines = ["predict model.json later.csv", "certify model.json later.csv"]
+    whole = [result(line)["notes"] for line in lines]
+    stream()
+    for line, notes in zip(lines, whole, strict=True):
+        assert result(line)["notes"][-2:] == notes[-2:]
+        assert "11 missing numbers" in notes[-2]
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_files_that_differ_in_what_they_show_of_a_column(tmp_path, monkeypatch, stream, streamed):
+    monkeypatch.chdir(tmp_path)
+    frame = sales(900, 0).assign(code=np.arange(900) % 3)
+    frame[:300].assign(town=None, price=None).to_csv("1.csv", index=False)
+    frame[300:600].to_csv("2.csv", index=False)
+    frame[600:].astype({"code": float}).to_csv("3.csv", index=False)
+    if streamed:
+        stream()
+    names = result("fit . --target price --category code")["coef"].keys()
+    assert {name for name in names if name.startswith("code")} == {"code=0", "code=1", "code=2"}
+    assert any(name.startswith("town=") for name in names)
 
 
 @pytest.mark.parametrize("size", [7, 8, 9, 64])

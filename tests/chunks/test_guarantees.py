@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import rootlasso as rl
+from rootlasso.chunks import inputs
 from tests.chunks.rows import UNEVEN, Counted, N, cut, make_rows
 
 
@@ -141,3 +142,19 @@ def test_the_worst_case_of_a_frame_keeps_its_labels(rows):
     )
     pd.testing.assert_frame_equal(worst.X.compute(), reference.X)
     pd.testing.assert_series_equal(worst.y.compute(), reference.y)
+
+
+def test_copies_of_a_row_stay_in_one_fold(monkeypatch):
+    monkeypatch.setattr(inputs, "_MOST_GATHERED", 0)
+    X, y = (np.concatenate([part] * 5) for part in make_rows(100, 40))
+    model = rl.SqrtLasso(0.001).fit(X, y)
+    assert_same_certificate(rl.certify(model, *cut(X, y, 70)), rl.certify(model, X, y))
+
+
+def test_frames_can_be_scored_and_compared(rows):
+    frame = pd.DataFrame(rows[0][:900], columns=list("abcdef")).assign(y=rows[1][:900])
+    lazy = dd.from_pandas(frame, npartitions=3)
+    given, whole = ((each.drop(columns="y"), each["y"]) for each in (lazy, frame))
+    models = rl.SqrtLasso(0.5), rl.SqrtLasso(0.01)
+    assert rl.compare(*models, *given).statistic == rl.compare(*models, *whole).statistic
+    assert models[0].fit(*whole).score(*given) == pytest.approx(models[0].score(*whole))

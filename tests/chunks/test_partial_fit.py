@@ -69,3 +69,13 @@ def test_what_needs_the_rows_again_is_refused(rows):
     assert not hasattr(rl.RootRegressor(r=3), "partial_fit")
     with pytest.raises(ValueError, match="second look"):
         rl.SqrtLasso("asymptotic").partial_fit(*rows)
+
+
+def test_dummies_that_a_fold_lacks_are_constant_there_however_the_rows_are_cut():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.standard_normal((600, 3)), np.eye(600)[:, rng.choice(600, 40, replace=False)]])
+    y = X[:, 0] + rng.standard_normal(600)
+    whole = rl.SqrtLasso().partial_fit(X, y)
+    for size in 37, 90, 211:
+        model = streamed(rl.SqrtLasso(), X, y, ends=range(size, 600, size))
+        assert model.cv_.errors == pytest.approx(whole.cv_.errors)

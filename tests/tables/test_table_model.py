@@ -218,3 +218,9 @@ def test_distance_names_the_column_that_moved(houses):
     assert distance.lower == pytest.approx(2)
     assert distance.shift.columns["noise"] == pytest.approx(2)
     assert "'flat'" in notes[-1]
+
+
+def test_the_functions_for_matrices_point_to_the_tables_own(houses):
+    table = houses()
+    with pytest.raises(TypeError, match=r"model\.certify\(table\)"):
+        rl.worst_case(rl.TableModel("price", rl.SqrtLasso(0.1)).fit(table), table, table["price"])

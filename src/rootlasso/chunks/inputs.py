@@ -27,9 +27,19 @@ def resolved(X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
     n_rows = chunks.arrays[0].shape[0]
     if n_rows > MOST_SHUFFLED or n_rows * chunks.n_columns > _MOST_GATHERED:
         return chunks, None, None
+    return in_memory(X, y, sample_weight)
+
+
+def in_memory(*values: Any) -> tuple[Any, ...]:
+    """The same values, with any Dask collections computed."""
+    if not (lazy := list(filter(is_dask, values))):
+        return values
     import dask
 
-    return dask.compute(X, y, sample_weight, traverse=False)
+    if len({hasattr(value, "index") for value in lazy}) > 1:
+        # Dask warns if frames and arrays are computed in one call.
+        return tuple(in_memory(value)[0] for value in values)
+    return dask.compute(*values, traverse=False)
 
 
 def as_matrix(X: Any) -> Any:

@@ -150,10 +150,12 @@ def _fit_file(
     scheduler: str | None,
     step: Callable[[str], None],
 ) -> "TableModel":
+    from rootlasso.tables.parts import glimpse
+
     dependence = sets["dependence"]
     reading = options_for_learning(sets["reading"], sets["columns"], dependence["cluster"])
     parts = streaming.parts_for_dask(file, reading, scheduler, streaming.obstacles(sets, **dependence))
-    table = load_table(file, reading, step) if parts is None else parts[0].read(reading)
+    table = load_table(file, reading, step) if parts is None else glimpse(parts, file, reading)
     step("Fitting and certifying")
     from rootlasso.tables.model import TableModel
 

@@ -1,7 +1,8 @@
 """The commands that use a saved model: predict, certify, stress and compare."""
 
-from functools import partial
+from functools import partial, reduce
 from itertools import chain
+from operator import add
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ from rootlasso.cli.shifts import stated_shift
 if TYPE_CHECKING:
     from rootlasso.guarantees.sensitivity import AnyShift
     from rootlasso.tables.model import TableModel
+    from rootlasso.tables.oddities import Oddities
     from rootlasso.tables.table import Table
 
 _model_argument = click.argument("model_file", metavar="MODEL")
@@ -47,15 +49,16 @@ def predict(
     """
     with working() as step:
         from rootlasso.tables import cells
-        from rootlasso.tables.parts import stacked
+        from rootlasso.tables.parts import stacked, tables_of
 
         _check_table_output(out, model_file, file)
         model = load_model(model_file)
         settings = options_for_models(reading, model, as_text=either_way(keep))
         parts = streaming.large_parts(file, settings)
-        tables = (part.read(settings) for part in parts) if parts else [load_table(file, settings, step)]
-        frames, some_notes = zip(*(_predicted(model, table, keep) for table in tables), strict=True)
-        frame, notes = stacked(frames, "."), tuple(dict.fromkeys(chain(*some_notes)))
+        tables = tables_of(parts, settings) if parts else [load_table(file, settings, step)]
+        each = [(*_predicted(model, table, keep), table.notes) for table in tables]
+        frames, oddities, skips = zip(*each, strict=True)
+        frame, notes = stacked(frames, "."), (*dict.fromkeys(chain(*skips)), *reduce(add, oddities).notes)
         _write_table(frame, out)
     if as_json:
         copied = {name: cells.to_text(column).to_list() for name, column in frame[:, :-1].to_dict().items()}
@@ -64,14 +67,14 @@ def predict(
         _print_table(frame, out, *notes)
 
 
-def _predicted(model: "TableModel", table: "Table", keep: tuple[str, ...]) -> tuple[Any, tuple[str, ...]]:
+def _predicted(model: "TableModel", table: "Table", keep: tuple[str, ...]) -> tuple[Any, "Oddities"]:
     import polars as pl
 
     predictions = model.predict_with_notes(table)
     kept = {name: table.columns[name] for name in map(table.find, split_names(keep, table))}
     if "prediction" in kept:
         raise ValueError("--keep cannot copy a column named 'prediction', as the output has its own.")
-    return pl.DataFrame(kept | {"prediction": pl.Series(predictions.values)}), predictions.notes
+    return pl.DataFrame(kept | {"prediction": pl.Series(predictions.values)}), predictions.oddities
 
 
 @click.command()

@@ -43,6 +43,7 @@ class Summary:
     moments: Floats
     centre: bool
     precise: bool
+    reach: Floats | float = 0.0  # the largest offset that went into each mean, and left its rounding there
 
     @classmethod
     def of(cls, design: RowDesign, precise: bool = False) -> "Summary":
@@ -95,7 +96,14 @@ class Summary:
         origin = np.append(design.means, design.y_mean)
         share = weight / design.n_rows
         return cls(
-            share * design.total_weight, weight**2 / square, origin, offset, moments, design.centre, precise
+            share * design.total_weight,
+            weight**2 / square,
+            origin,
+            offset,
+            moments,
+            design.centre,
+            precise,
+            np.abs(offset),
         )
 
     @classmethod
@@ -116,7 +124,8 @@ class Summary:
             for share, part in zip(shares, parts, strict=True):
                 moments += share * part.covariance
         rows = 1 / sum(share**2 / part.effective_rows for share, part in zip(shares, parts, strict=True))
-        return cls(total_weight, rows, first.origin, offset, moments, first.centre, precise)
+        reach = np.max([np.abs(part.origin - first.origin) + part.reach for part in parts], axis=0)
+        return cls(total_weight, rows, first.origin, offset, moments, first.centre, precise, reach)
 
     @property
     def covariance(self) -> Floats:
@@ -161,7 +170,7 @@ class SummaryDesign(Design):
         means = summary.origin + summary.offset
         factor = summary.moments if summary.precise else _factor_of_gram(summary.moments)
         spreads = constant_to_zero(np.sqrt(np.vecdot(factor.T, factor.T)), means)
-        spreads[spreads < 1e-10 * np.abs(summary.offset)] = 0
+        spreads[spreads < 1e-12 * summary.reach] = 0
         factor = factor * (spreads > 0) if len(factor) else np.zeros((1, len(means)))
         self._factor, self._y = np.asfortranarray(factor[:, :-1]), factor[:, -1].copy()
         self.n_rows, self.n_columns = self._factor.shape

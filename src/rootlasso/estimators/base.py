@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from rootlasso._arrays import Floats
 from rootlasso.chunks.design import ChunkedDesign
 from rootlasso.chunks.graph import for_each_row
-from rootlasso.chunks.inputs import as_matrix, is_dask
+from rootlasso.chunks.inputs import as_matrix, in_memory, is_dask
 from rootlasso.chunks.source import Chunks
 from rootlasso.chunks.stream import can_extend, extended
 from rootlasso.chunks.survey import CROSSFIT_FOLDING, Plan, Survey
@@ -148,6 +148,13 @@ class LinearModel(RegressorMixin, BaseEstimator):
         if is_dask(X):
             return for_each_row(partial(_chunk_predictions, self.coef_, self.intercept_), matrix)
         return _predictions(matrix, self.coef_, self.intercept_)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R^2. Of rows on Dask, the outcomes and predictions must fit in memory."""
+        from sklearn.metrics import r2_score
+
+        y, predictions, weights = in_memory(y, self.predict(X), sample_weight)
+        return float(r2_score(y, predictions, sample_weight=weights))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

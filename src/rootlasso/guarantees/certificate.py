@@ -110,7 +110,8 @@ def _crossfit(view: LinearView, X: Any, sampling: Sampling, request: Request) ->
     rows = sampling.counted()
     sampling = sampling.take(rows)
     sampling.require_units(3)
-    parts = sampling.split(request.folds, request.random_state, copies(view.design, rows))
+    together = copies(len(rows), view.design.n_columns, lambda: view.design.counted_keys)
+    parts = sampling.split(request.folds, request.random_state, together)
     residuals = out_of_fold_residuals(view, X, rows, parts, options, request.n_jobs)
     premise = stability(int(parts.max()) + 1)
     if not knows_its_rows(view.final):

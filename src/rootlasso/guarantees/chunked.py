@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,10 +17,10 @@ from rootlasso.chunks.survey import Plan, Survey
 from rootlasso.guarantees.findings import Finding, Request, approximate, by_radius, stability
 from rootlasso.guarantees.losses import LossSummary
 from rootlasso.guarantees.models import LinearView, take_apart, view_of
-from rootlasso.guarantees.sampling import Sampling, whole_seed
+from rootlasso.guarantees.sampling import Sampling, copies, whole_seed
 from rootlasso.guarantees.sensitivity import AnyShift, Sensitivity
 from rootlasso.guarantees.training_rows import USE_CROSSFIT, confirm_fresh_sketch, confirm_training_sketch
-from rootlasso.tuning.folds import Folding
+from rootlasso.tuning.folds import Folding, ListedFolding
 
 
 class Scored(NamedTuple):
@@ -53,8 +54,11 @@ def check_served(method: str, **options: Any) -> None:
 
 
 def find(view: LinearView, chunks: Chunks, request: Request) -> Finding:
+    # Its sentence needs to know only whether there are weights.
+    sampling = Sampling(chunks.n_rows, None if chunks.heaviest is None else np.empty(0), None, False)
+    sampling.require_units(3)
     if request.method == "crossfit":
-        folding = Folding.of(request.folds, whole_seed(request.random_state), chunks.n_rows)
+        folding = _folding(chunks, sampling, request)
         scored, checked = _score_out_of_fold(view.final, chunks, folding, request.r, request.n_jobs)
         notes = [checked, stability(folding.count)]
     elif request.method == "holdout":
@@ -64,10 +68,17 @@ def find(view: LinearView, chunks: Chunks, request: Request) -> Finding:
         ]
     else:
         return by_radius(view, _surveyed(view, chunks), score(view, chunks, request.r).losses, request)
-    # The sentence needs to know only whether there are weights.
-    sampling = Sampling(chunks.n_rows, None if chunks.heaviest is None else np.empty(0), None, False)
-    sampling.require_units(3)
     return approximate(scored.losses, scored.reach, request.confidence, [sampling.assumption(), *notes])
+
+
+def _folding(chunks: Chunks, sampling: Sampling, request: Request) -> Folding:
+    """As in memory. Copies are sought only among few rows a column, whose keys can be gathered."""
+    seed = whole_seed(request.random_state)
+    keys = partial(chunks.reduce, lambda piece: piece.design(True).row_keys, np.concatenate)
+    if (together := copies(chunks.n_rows, chunks.n_columns, keys)) is None:
+        return Folding.of(request.folds, seed, chunks.n_rows)
+    folds = sampling.split(request.folds, seed, together)
+    return ListedFolding(int(folds.max()) + 1, seed, chunks.n_rows, folds.astype(np.uint32).tobytes())
 
 
 def view_of_chunks(model: Any, chunks: Chunks) -> LinearView:

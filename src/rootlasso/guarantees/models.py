@@ -116,6 +116,11 @@ def take_apart(model: Any) -> tuple[Any, Any]:
 
 
 def _flatten(model: Any) -> list[Any]:
+    if hasattr(model, "matrix_shift"):
+        raise TypeError(
+            "A TableModel reads tables itself: use model.certify(table). Elsewhere, pass model.estimator_ "
+            "with the X and y of model.encode(table)."
+        )
     model = getattr(model, "best_estimator_", model)
     if not hasattr(model, "named_steps"):
         return [model]

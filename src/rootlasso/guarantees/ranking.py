@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rootlasso._records import Record, text_table
+from rootlasso.chunks.inputs import in_memory
 from rootlasso.designs import RowDesign, make_design
 from rootlasso.designs.inputs import check_matrix, check_vector, check_weights
 from rootlasso.guarantees.certificate import check_confidence
@@ -117,6 +118,7 @@ def compare(
     confidence, rng = check_confidence(confidence), generator(random_state)
     if is_fitted(first) != is_fitted(second):
         raise ValueError("first and second must both be fitted, or both be unfitted.")
+    X, y, sample_weight, clusters = in_memory(X, y, sample_weight, clusters)
     n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
     y, weights = check_vector(y, n_rows, "y"), check_weights(sample_weight, n_rows)
     sampling = Sampling.of(n_rows, weights, clusters, time_ordered)

@@ -1,5 +1,6 @@
 """How the rows were drawn: independently, in clusters or in time. Folds and bounds both follow from it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rootlasso._arrays import Floats, Indices
-from rootlasso.designs import RowDesign
+from rootlasso.chunks.sketch import Keys
 from rootlasso.designs.inputs import check_labels
 from rootlasso.tuning.folds import Folding
 
@@ -86,15 +87,14 @@ class Sampling:
         return claim if self.weights is None else f"{claim} Errors are weighted as these rows are."
 
 
-def copies(design: RowDesign, rows: Indices) -> Indices | None:
+def copies(n_rows: int, n_columns: int, keys: Callable[[], Keys]) -> Indices | None:
     """Codes that join rows to their copies, where a copy among the training rows would flatter a model."""
-    if len(rows) >= _AMPLE_ROWS * design.n_columns:
+    if n_rows >= _AMPLE_ROWS * n_columns:
         return None
-    _, first, kinds, counts = np.unique(
-        design.row_keys[rows], return_index=True, return_inverse=True, return_counts=True
-    )
-    is_copy = (counts <= min(_MOST_COPIES, len(rows) // 20))[kinds]
-    return np.unique(np.where(is_copy, first[kinds], np.arange(len(rows))), return_inverse=True)[1]
+    _, first, kinds, counts = np.unique(keys(), return_index=True, return_inverse=True, return_counts=True)
+    if not (is_copy := ((counts > 1) & (counts <= min(_MOST_COPIES, n_rows // 20)))[kinds]).any():
+        return None
+    return np.unique(np.where(is_copy, first[kinds], np.arange(n_rows)), return_inverse=True)[1]
 
 
 def generator(random_state: Any) -> np.random.Generator:

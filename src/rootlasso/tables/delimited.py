@@ -11,7 +11,7 @@ import polars as pl
 from rootlasso.tables import cells, layout
 from rootlasso.tables.blocks import Dialect, padded_frame, read_blocks
 from rootlasso.tables.storage import FrameBuilder
-from rootlasso.tables.table import ReadOptions, Table, header_names, name_key
+from rootlasso.tables.table import NoRows, ReadOptions, Table, header_names, name_key
 from rootlasso.tables.wording import counted
 
 
@@ -21,7 +21,7 @@ def read_delimited(stream: TextIO, source: str, options: ReadOptions, size: int)
     if any("\0" in line for line in head[:1]):
         raise ValueError(f"{source} is not a text table. If it is UTF-16, give --encoding utf-16.")
     if not any(line.strip() for line in head):
-        raise ValueError(f"{source} is empty.")
+        raise NoRows(f"{source} is empty.")
     separator = options.separator or max(",;\t|", key=lambda mark: _merit(head, mark, options))
     rows, ends = _head_rows(head, separator)
     at = _header_position(rows, ends, options)

@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from rootlasso._arrays import Floats, Indices, Matrix
+from rootlasso._arrays import Floats, Indices, Mask, Matrix
 from rootlasso.tables.labels import MISSING, Labels
-from rootlasso.tables.wording import counted, listing
+from rootlasso.tables.oddities import LEAST_ROWS, Oddities
+from rootlasso.tables.wording import listing
 
-# What fewer rows than this have in common is neither learnt nor saved: it would describe those very rows.
-LEAST_ROWS = 3
 _SPARSE_FROM_CELLS = 4_000_000
 _UNKNOWN = -2
 _WHOLE_NUMBER = re.compile(r"([0-9]+)([.,]0+)?")
@@ -51,6 +50,10 @@ class CategoryColumn:
     @property
     def outputs(self) -> list[str]:
         return [*(f"{self.name}={level}" for level in self.levels), *_flag_name(self)]
+
+    def is_strange(self, labels: Labels) -> Mask:
+        """The cells that no column of the matrix marks, and that are not the baseline."""
+        return np.isin(self.codes(labels), [_UNKNOWN] if self.flagged else [_UNKNOWN, MISSING])
 
     def codes(self, labels: Labels) -> Indices:
         """The position of each cell among the levels and then the baseline, or a negative code."""
@@ -203,25 +206,17 @@ class Encoding:
         for name in filter(lambda name: name not in self.is_number, features):
             unused.setdefault(_why_unused(features[name]), []).append(name)
         notes = [f"Left out as {reason}: {listing(names)}." for reason, names in unused.items()]
-        gaps, strange = Counter[str](), Counter[str]()
+        return (*notes, *self.oddities(features).notes)
+
+    def oddities(self, features: Features) -> Oddities:
+        found = Oddities(Counter(), Counter())
         for column in self.columns:
             values = features[column.name]
             if isinstance(column, NumberColumn):
-                gaps[column.name] = int(np.isnan(values).sum())
+                found.gaps[column.name] = int(np.isnan(values).sum())
             else:
-                codes = column.codes(values)
-                strange[column.name] = np.isin(
-                    codes, [_UNKNOWN] if column.flagged else [_UNKNOWN, MISSING]
-                ).sum()
-        if gaps.total():
-            filled = counted(gaps.total(), "missing number")
-            notes.append(f"Filled {filled} with the training rows' mean, in {listing(+gaps)}.")
-        if strange.total():
-            notes.append(
-                f"Unseen levels, and those of under {LEAST_ROWS} training rows, add nothing to a prediction: "
-                f"{counted(strange.total(), 'cell')} in {listing(+strange)}."
-            )
-        return tuple(notes)
+                found.strange[column.name] = int(column.is_strange(values).sum())
+        return found
 
 
 def _why_unused(values: Floats | Labels) -> str:

@@ -22,7 +22,8 @@ class Labels:
     def of(cls, text: pl.Series) -> "Labels":
         """From untidy text. Only its distinct cells are tidied."""
         spellings = text.drop_nulls().unique()
-        tidy = cells.tidy(spellings).to_list()
+        # A column of codes is written as 1.0 or 1, as the file happens to have gaps or not.
+        tidy = cells.tidy(spellings).str.replace(r"^(-?[0-9]+)[.,]00?$", "$1").to_list()
         distinct = sorted(set(tidy) - {None})
         positions = {label: code for code, label in enumerate(distinct)}
         codes = np.array([*(positions.get(label, MISSING) for label in tidy), MISSING], dtype=np.intp)

@@ -16,6 +16,7 @@ from rootlasso.guarantees.sensitivity import AnyShift
 from rootlasso.guarantees.training_rows import has_training_rows, knows_its_rows
 from rootlasso.tables.by_name import ByName
 from rootlasso.tables.encoding import Encoding
+from rootlasso.tables.oddities import Oddities
 from rootlasso.tables.refits import Refits, fit_rows
 from rootlasso.tables.roles import Roles, Sample, later_sample, names_of, read_features, training_sample
 from rootlasso.tables.storage import shared_matrix
@@ -52,7 +53,7 @@ class Predictions:
     """A value for each row, in order, and what had to be filled in."""
 
     values: Floats
-    notes: tuple[str, ...]
+    oddities: Oddities
 
 
 class TableModel(Record):
@@ -154,7 +155,7 @@ class TableModel(Record):
         features = read_features(table, encoding.is_number)
         coef = self.estimator_.coef_[np.array([source in chosen for source in self.encoding_.sources])]
         values = encoding.matrix(features, table.frame.height) @ coef + self.estimator_.intercept_
-        return Predictions(values, (*table.notes, *encoding.notes(features)))
+        return Predictions(values, encoding.oddities(features))
 
     def certify(self, data: Any, shift: AnyShift | None = None, **options: Any) -> Certificate:
         """`rootlasso.certify` on a table. Cross-fitting learns the encoding anew in each fold."""

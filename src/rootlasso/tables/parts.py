@@ -4,7 +4,8 @@ import glob
 import io
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -14,10 +15,11 @@ import polars as pl
 from rootlasso.tables import cells, layout
 from rootlasso.tables.delimited import read_delimited
 from rootlasso.tables.reading import read_table
-from rootlasso.tables.table import ReadOptions, Table, as_table
+from rootlasso.tables.table import NoRows, ReadOptions, Table, as_table
 from rootlasso.tables.wording import listing
 
 PART_BYTES = 1 << 25
+_PARTS_GLIMPSED = 4
 _PARQUET, _TEXT = (".parquet", ".parq", ".pq"), (".csv", ".tsv")
 _TABLES = (*_PARQUET, *(kind + packing for kind in _TEXT for packing in ("", ".gz", ".bz2", ".xz", ".zip")))
 
@@ -76,6 +78,20 @@ class Part:
         return layout.trimmed(read_delimited(stream, source, options, len(lines)))
 
 
+def tables_of(parts: Iterable[Part], options: ReadOptions) -> Iterator[Table]:
+    """One at a time, but for those without rows."""
+    for part in parts:
+        with suppress(NoRows):
+            yield part.read(options)
+
+
+def glimpse(parts: Sequence[Part], path: str, options: ReadOptions) -> Table:
+    """A few parts from the first to the last, which are enough to tell what each column holds."""
+    places = {i * (len(parts) - 1) // (_PARTS_GLIMPSED - 1) for i in range(_PARTS_GLIMPSED)}
+    tables = list(tables_of((parts[i] for i in sorted(places)), options))
+    return _joined(tables or list(islice(tables_of(parts, options), 1)), path)
+
+
 def parts_of(files: Sequence[str], options: ReadOptions) -> list[Part]:
     """Paths are made absolute, for workers that start elsewhere. Files of other kinds stay whole."""
     if parts := [part for file in files for part in _cut(os.path.abspath(file), options)]:
@@ -118,7 +134,10 @@ def read_files(path: str, options: ReadOptions) -> Table:
     """A file, a folder or a pattern as one table in memory. Columns are matched by name."""
     if (files := files_of(path)) == [path]:
         return read_table(path, options)
-    tables = [Part(file).read(options) for file in files if not _is(file, _PARQUET) or _shape(file)[0]]
+    return _joined(list(tables_of(map(Part, files), options)), path)
+
+
+def _joined(tables: Sequence[Table], path: str) -> Table:
     if not tables:
         raise ValueError(f"{path} has column names but no rows.")
     first = tables[0]

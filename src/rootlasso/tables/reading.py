@@ -19,7 +19,7 @@ import polars as pl
 
 from rootlasso.tables import layout
 from rootlasso.tables.delimited import read_delimited
-from rootlasso.tables.table import ReadOptions, Table, as_table
+from rootlasso.tables.table import NoRows, ReadOptions, Table, as_table
 from rootlasso.tables.wording import listing
 
 _COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ\0": lzma.open}
@@ -41,7 +41,7 @@ def read_table(path: str | os.PathLike[str], options: ReadOptions | None = None)
         except _DAMAGE as error:
             raise ValueError(f"{source} is damaged or cut short: {error}") from None
     if table.frame.is_empty():
-        raise ValueError(f"{source} has column names but no rows.")
+        raise NoRows(f"{source} has column names but no rows.")
     return table
 
 

@@ -17,10 +17,11 @@ from rootlasso.guarantees.certificate import Certificate, certify
 from rootlasso.guarantees.row_record import training_sketch
 from rootlasso.guarantees.sensitivity import AnyShift
 from rootlasso.guarantees.training_rows import has_training_rows
-from rootlasso.tables.encoding import LEAST_ROWS, Encoding, NumberColumn, category_of_counts
-from rootlasso.tables.labels import Labels
+from rootlasso.tables.encoding import CategoryColumn, Encoding, NumberColumn, category_of_counts
+from rootlasso.tables.labels import MISSING, Labels
 from rootlasso.tables.model import TableModel
-from rootlasso.tables.parts import Part
+from rootlasso.tables.oddities import LEAST_ROWS, Oddities
+from rootlasso.tables.parts import Part, tables_of
 from rootlasso.tables.roles import Roles, Sample, later_sample, training_sample
 from rootlasso.tables.table import ReadOptions, Table
 from rootlasso.tables.wording import counted, listing
@@ -67,7 +68,9 @@ class _Reader:
     def sample(self, part: Part) -> tuple[Sample | None, int]:
         """The usable rows, if there are any, and how many rows the part has in all."""
         categories = tuple(name for name, is_number in self.is_number.items() if not is_number)
-        table = part.read(replace(self.options, as_text=categories)).without(self.missing)
+        if (table := next(tables_of([part], replace(self.options, as_text=categories)), None)) is None:
+            return None, 0
+        table = table.without(self.missing)
         usable = ~np.isnan(table.numbers(table.find(self.roles.target)))
         if self.roles.weight is not None:
             usable &= table.numbers(table.find(self.roles.weight), usable) != 0
@@ -128,10 +131,18 @@ class Stream:
             )
         numbers = zip(filter(reader.is_number.get, reader.is_number), self.tally.numbers, strict=True)
         self._numbers = dict(numbers)
-        if gaps := [
-            name for name, (filled, *_) in self._numbers.items() if LEAST_ROWS <= filled < self.n_rows
-        ]:
-            self.notes.append(f"Filled missing numbers with the training rows' mean, in {listing(gaps)}.")
+
+    def note_oddities(self, encoding: Encoding) -> None:
+        found = Oddities(Counter(), Counter())
+        for column in encoding.columns:
+            if isinstance(column, CategoryColumn):
+                counts = self.tally.levels[column.name]
+                each_once = Labels(list(counts), np.append(np.arange(len(counts)), MISSING))
+                sizes = [*counts.values(), self.n_rows - counts.total()]
+                found.strange[column.name] = int(column.is_strange(each_once) @ sizes)
+            else:
+                found.gaps[column.name] = self.n_rows - int(self._numbers[column.name][0])
+        self.notes += found.notes
 
     def encoding(self, baselines: bool) -> Encoding:
         columns: list[Any] = []
@@ -154,7 +165,7 @@ class Stream:
 def fit_streamed(
     model: TableModel, first: Table, parts: Sequence[Part], options: ReadOptions, **certifying: Any
 ) -> None:
-    """`first` is the first part, which decides what each column holds. Levels and means come from all."""
+    """`first` is a glimpse, which decides what each column holds. Levels and means come from all parts."""
     table = first.without(model.missing)
     model.roles = roles = model.roles.as_spelled_in(table)
     features = training_sample(table, roles).features
@@ -172,6 +183,7 @@ def fit_streamed(
     spoken_for = {roles.target, roles.weight, *roles.drop, *encoding.is_number}
     if unused := [name for name in roles.keep or table.columns if name not in spoken_for]:
         stream.notes.append(f"Left out as dates, row numbers, free text or nearly empty: {listing(unused)}.")
+    stream.note_oddities(encoding)
     model.estimator_ = model.by_name.estimator(model.estimator).fit(stream.chunks(encoding), None)
     model.notes_, model.n_rows_ = tuple(stream.notes), stream.n_rows
     model.certificate_ = certify_streamed(model, stream, **certifying)
@@ -179,7 +191,9 @@ def fit_streamed(
 
 def stream_for(model: TableModel, parts: Sequence[Part], options: ReadOptions) -> Stream:
     """Rows for a model that is already fitted."""
-    return Stream(parts, _Reader(options, model.roles, model.missing, model.encoding_.is_number))
+    stream = Stream(parts, _Reader(options, model.roles, model.missing, model.encoding_.is_number))
+    stream.note_oddities(model.encoding_)
+    return stream
 
 
 def certify_streamed(

@@ -16,6 +16,10 @@ from rootlasso.tables.labels import Labels
 from rootlasso.tables.wording import listing
 
 
+class NoRows(ValueError):
+    """A file is empty, which is no fault in one of several."""
+
+
 @dataclass(frozen=True)
 class ReadOptions:
     """What to tell the reader when a file does not speak for itself.

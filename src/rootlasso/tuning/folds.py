@@ -81,6 +81,16 @@ class Folding:
         return folds[positions]
 
 
+@dataclass(frozen=True)
+class ListedFolding(Folding):
+    """Folds that were made with all rows in view."""
+
+    folds: bytes = b""  # as 32-bit integers, in a form that can be compared and hashed
+
+    def labels(self, positions: Indices) -> Indices:
+        return np.frombuffer(self.folds, np.uint32)[positions].astype(np.min_scalar_type(self.count))
+
+
 def shuffled_folds(
     design: RowDesign, count: int, clusters: Indices | None, seed: int
 ) -> tuple[Indices, Splits]:
