@@ -10,7 +10,7 @@ from rootlasso._arrays import Floats, Indices, Matrix
 from rootlasso._jit import kernel
 from rootlasso.designs.rows import RowDesign, Scan
 
-_ROWS_IN_CACHE = 8192
+_ROWS_IN_CACHE = 16384
 
 
 @kernel
@@ -23,16 +23,22 @@ def _scan_by_rows(
     keys: NDArray[np.uint64],
     out: Floats,
 ) -> None:
+    """Two rows at a time, since two streams from memory flow faster than one. An odd row meets itself."""
     origins, offsets, squares, cross = out[0], out[1], out[2], out[3]
-    for i in range(len(y)):
-        row, share, target, key = flat[i * stride :], shares[i if len(shares) > 1 else 0], y[i], np.uint64(0)
+    half, weighted = (len(y) + 1) // 2, len(shares) > 1
+    for i in range(half):
+        k, counts = (i + half, 1.0) if i + half < len(y) else (i, 0.0)
+        row, share, target, key = flat[i * stride :], shares[i * weighted], y[i], np.uint64(0)
+        row2, share2, target2, key2 = flat[k * stride :], counts * shares[k * weighted], counts * y[k], key
         for j in range(len(factors)):
-            x = row[j] - origins[j]
-            offsets[j] += share * x
-            squares[j] += share * x * x
-            cross[j] += target * x
-            key += np.uint64(np.float32(row[j] + 0.0).view(np.uint32)) * np.uint64(factors[j])
-        keys[i] = key
+            value, value2, factor = row[j], row2[j], np.uint64(factors[j])
+            x, x2 = value - origins[j], value2 - origins[j]
+            offsets[j] += share * x + share2 * x2
+            squares[j] += share * x * x + share2 * x2 * x2
+            cross[j] += target * x + target2 * x2
+            key += np.uint64(np.float32(value + 0.0).view(np.uint32)) * factor
+            key2 += np.uint64(np.float32(value2 + 0.0).view(np.uint32)) * factor
+        keys[i], keys[k] = key, key2
 
 
 @kernel
@@ -45,21 +51,37 @@ def _scan_by_columns(
     keys: NDArray[np.uint64],
     out: Floats,
 ) -> None:
+    """Likewise two columns at a time."""
+    half = (len(factors) + 1) // 2
     for start in range(0, len(y), _ROWS_IN_CACHE):
         targets, some_keys = y[start : start + _ROWS_IN_CACHE], keys[start:]
         some_shares = shares[start if len(shares) == len(y) else 0 :]
-        for j in range(len(factors)):
+        for j in range(half):
+            k = j + half if j + half < len(factors) else j
             column, origin, factor = flat[j * stride + start :], out[0, j], np.uint64(factors[j])
-            offset, square, cross = 0.0, 0.0, 0.0
+            column2, origin2, factor2 = (
+                flat[k * stride + start :],
+                out[0, k],
+                np.uint64(factors[k] if k > j else np.uint32(0)),
+            )
+            offset = square = cross = offset2 = square2 = cross2 = 0.0
             for i in range(len(targets)):
-                x = column[i] - origin
-                offset += some_shares[i] * x
-                square += some_shares[i] * x * x
-                cross += targets[i] * x
-                some_keys[i] += np.uint64(np.float32(column[i] + 0.0).view(np.uint32)) * factor
-            out[1, j] += offset
-            out[2, j] += square
-            out[3, j] += cross
+                value, value2, share = column[i], column2[i], some_shares[i]
+                x, x2 = value - origin, value2 - origin2
+                offset, square, cross = offset + share * x, square + share * x * x, cross + targets[i] * x
+                offset2, square2, cross2 = (
+                    offset2 + share * x2,
+                    square2 + share * x2 * x2,
+                    cross2 + targets[i] * x2,
+                )
+                bits, bits2 = (
+                    np.float32(value + 0.0).view(np.uint32),
+                    np.float32(value2 + 0.0).view(np.uint32),
+                )
+                some_keys[i] += np.uint64(bits) * factor + np.uint64(bits2) * factor2
+            out[1, j], out[2, j], out[3, j] = out[1, j] + offset, out[2, j] + square, out[3, j] + cross
+            if k > j:
+                out[1, k], out[2, k], out[3, k] = out[1, k] + offset2, out[2, k] + square2, out[3, k] + cross2
 
 
 @kernel
@@ -165,7 +187,8 @@ class DenseDesign(RowDesign):
         scales = self.row_scales(r)
         if self.weights is not None:
             duals, scales = duals * scales, 1.0
-        gradients = duals @ self.X
+        # BLAS is quicker with a few vectors on the right.
+        gradients = duals @ self.X if len(duals) == 1 else np.ascontiguousarray((self.X.T @ duals.T).T)
         if self.centre:
             gradients -= duals.sum(axis=1, keepdims=True) * self.means
         if len(far := self.far_columns):

@@ -10,6 +10,8 @@ _DRAWS = 1999
 # More units than this are pooled at random: the totals stay independent, and the cost stays fixed.
 _MOST_UNITS = 400
 _DRAWS_AT_ONCE = 100
+# Calibrated, not derived: rerun `benchmarks.coverage_ranking` after changing it.
+_UNSEEN_FACTOR = 1.5
 
 
 def paired_test(
@@ -30,8 +32,8 @@ def paired_test(
     gaps, standard_errors, _ = _gaps(_resampled_sums(moments, rng), r)
     beyond = np.count_nonzero(gaps - gap >= statistic * standard_errors)
     # A resample cannot hold a failure of the second model that the sample lacks. So the verdict must also
-    # survive, by Student's test, one more unit like that which speaks most against the second model.
-    pull = float((gradient @ totals).min())
+    # survive, by Student's test, one more unit, worse than that which speaks most against the second model.
+    pull = _UNSEEN_FACTOR * float((gradient @ totals).min())
     student = stdtr(len(pools) - 1, -(difference + pull) / np.hypot(standard_error, pull))
     return float(statistic), float(max((1 + beyond) / (1 + _DRAWS), student))
 

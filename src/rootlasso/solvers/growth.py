@@ -17,7 +17,7 @@ _IN_CACHE = 1 << 18  # numbers; sweeps over all of so few cost less than further
 def _best(problem: Problem, priorities: Floats, members: Indices, wanted: int, room: int) -> Indices:
     """Growth is capped by `room`, for a poor fit makes far more columns look useful than are."""
     d = len(priorities)
-    usual = int(min(max((20 * d) ** 0.5, 32), 200))
+    usual = int(min(max((20 * d) ** 0.5, 32), 200 if problem.design.is_sparse else 140))
     count = min(max(min(wanted, max(room, usual)), usual // 4), d - len(members))
     chosen = priorities.argpartition(-count)[-count:]
     if not isinstance(problem.cost, L1Cost) and (last := priorities[chosen[0]]) > 0:
