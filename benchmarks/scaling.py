@@ -1,7 +1,7 @@
 """Fit and certify generated rows on Dask, beside X'X over the same chunks: `python -m benchmarks.scaling`.
 
 Each chunk of 100,000 rows is generated anew in every pass, from its own seed. Its 50 columns are uniform,
-and y depends on three of them, with uniform noise. Times are processor seconds of all threads. Memory is the
+and y depends on three of them, with uniform noise. Times are seconds on the clock. Memory is the
 peak resident size of the whole process.
 """
 
@@ -24,14 +24,16 @@ def _columns(block_id=None):
     return np.random.Generator(np.random.SFC64(block_id[0])).random((CHUNK, COLUMNS))
 
 
-def _outcome(X, block_id=None):
-    noise = np.random.Generator(np.random.SFC64([1, block_id[0]])).random(CHUNK)
+def _outcome(X, number):
+    (X,), (number,) = X, number
+    noise = np.random.Generator(np.random.SFC64([1, number])).random(CHUNK)
     return 3 * X[:, 0] - 2 * X[:, 1] + X[:, 2] + noise
 
 
 def generated(n_rows):
     X = da.map_blocks(_columns, chunks=((CHUNK,) * (n_rows // CHUNK), (COLUMNS,)), meta=np.empty((0, 0)))
-    return X, X.map_blocks(_outcome, drop_axis=1, meta=np.empty(0))
+    numbers = da.arange(n_rows // CHUNK, chunks=1)
+    return X, da.blockwise(_outcome, "i", X, "ij", numbers, "i", align_arrays=False, meta=np.empty(0))
 
 
 def gram(X):
@@ -48,8 +50,8 @@ def fit_and_certify(X, y):
 
 
 def _timed(call, *arguments):
-    start = time.process_time()
-    return call(*arguments), time.process_time() - start
+    start = time.perf_counter()
+    return call(*arguments), time.perf_counter() - start
 
 
 def main():

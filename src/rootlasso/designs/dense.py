@@ -86,17 +86,24 @@ def _scan_by_columns(
 
 @kernel
 def _gather(
-    flat: Floats, starts: Indices, places: Indices, origins: Floats, by_rows: bool, out: Floats
+    flat: Floats, starts: Indices, places: Indices, origins: Floats, by_rows: bool, margin: int, out: Floats
 ) -> None:
-    """`out[a, b] = flat[starts[a] + places[b]]`, less the origin of its column."""
+    """`out[a, b] = flat[starts[a] + places[b]]`, less its column's origin. No places means 0, 1, 2 and on.
+
+    `margin` columns are left free on each side.
+    """
+    side, top = (margin, 0) if by_rows else (0, margin)
     for a in range(len(starts)):
-        line, target = flat[starts[a] :], out[a]
-        if by_rows:
+        line, target = flat[starts[a] :], out[top + a, side : out.shape[1] - side]
+        if len(places):
             for b in range(len(places)):
-                target[b] = line[np.uint64(places[b])] - origins[b]
+                target[b] = line[np.uint64(places[b])] - origins[b if by_rows else a]
+        elif by_rows:
+            for b in range(len(target)):
+                target[b] = line[b] - origins[b]
         else:
-            for b in range(len(places)):
-                target[b] = line[np.uint64(places[b])] - origins[a]
+            for b in range(len(target)):
+                target[b] = line[b] - origins[a]
 
 
 class DenseDesign(RowDesign):
@@ -132,18 +139,25 @@ class DenseDesign(RowDesign):
         """Whether subtracting the rounded means would leave columns measurably off centre."""
         return len(self.far_columns) > 0
 
-    def _centred(self, rows: slice | Indices, columns: Indices) -> Floats:
+    def _centred(self, rows: slice | Indices, columns: Indices, margin: int = 0) -> Floats:
         flat, stride, by_rows = self._memory
-        if isinstance(rows, slice):
-            rows = np.arange(rows.start, rows.stop)
         lines, places = (rows, columns) if by_rows else (columns, rows)
-        out = np.empty((len(lines), len(places)))
+        if isinstance(lines, slice):
+            lines = np.arange(lines.start, lines.stop)
+        if len(columns) == self.n_columns and by_rows and (np.diff(columns) == 1).all():
+            places = slice(0, self.n_columns)
+        if isinstance(places, slice):
+            first, width, places = places.start, places.stop - places.start, lines[:0]
+        else:
+            first, width = 0, len(places)
+        out = np.empty((len(lines), width + 2 * margin) if by_rows else (len(lines) + 2 * margin, width))
         origins = (self._origins if self._needs_offsets else self.means)[columns]
-        _gather(flat, lines * stride, np.array(places, dtype=np.intp), origins, by_rows, out)
+        _gather(flat, lines * stride + first, np.array(places, dtype=np.intp), origins, by_rows, margin, out)
         piece = out if by_rows else out.T
         if self._needs_offsets:
-            piece -= self._offsets[columns]
-            piece[:, self.spreads[columns] == 0] = 0
+            inner = piece[:, margin : margin + len(columns)]
+            inner -= self._offsets[columns]
+            inner[:, self.spreads[columns] == 0] = 0
         return piece
 
     def gather(self, rows: slice | Indices, columns: Indices, r: float | None) -> Floats:
@@ -151,6 +165,11 @@ class DenseDesign(RowDesign):
         if r is not None:
             scales = self.row_scales(r)
             piece *= scales[rows, None] if isinstance(scales, np.ndarray) else scales
+        return piece
+
+    def bordered(self, rows: slice | Indices) -> Floats:
+        piece = self._centred(rows, np.arange(self.n_columns), margin=1)
+        piece[:, 0], piece[:, -1] = 1.0, self.centred_outcome(rows)
         return piece
 
     def block(self, columns: Indices, scales: Floats, r: float, intercept: bool) -> Floats:

@@ -142,6 +142,11 @@ class RowDesign(Design):
     def columns(self, columns: Indices, r: float = 2.0) -> Floats:
         return self.gather(slice(0, self.n_rows), columns, r)
 
+    def bordered(self, rows: slice | Indices) -> Floats:
+        """A column of ones, all centred columns, and the centred outcome. Rows are not scaled."""
+        y = self.centred_outcome(rows)
+        return np.column_stack([np.ones(len(y)), self.gather(rows, np.arange(self.n_columns), None), y])
+
     def fitted(self, rows: Indices, columns: Indices, coefs: Floats) -> Floats:
         """Centred fitted values on some rows, unscaled: a row for each row of `coefs`."""
         return coefs @ self.gather(rows, columns, None).T

@@ -56,25 +56,26 @@ class Summary:
         cls, design: RowDesign, labels: Indices | None, n_parts: int, precise: bool = False
     ) -> "list[Summary | None]":
         """One pass for the rows of every label below `n_parts`. A part without weight gives None."""
-        width, columns = design.n_columns + 2, np.arange(design.n_columns)
+        width = design.n_columns + 2
         totals = [np.zeros((width, width)) for _ in range(n_parts)]
         squares = np.zeros(n_parts)
         for chunk in design.chunks(width, least=min(max(512, width) * n_parts, (1 << 21) // width)):
-            rows, ends = np.arange(chunk.start, chunk.stop), [chunk.stop - chunk.start]
+            rows: slice | Indices = chunk
+            ends = [chunk.stop - chunk.start]
             if labels is not None:
-                rows = rows[labels[chunk].argsort(kind="stable")]
+                rows = chunk.start + labels[chunk].argsort(kind="stable")
                 ends = np.bincount(labels[chunk], minlength=n_parts)[:n_parts].cumsum().tolist()
-            piece = design.gather(rows, columns, None)
-            # A column of ones yields each part's weight and means along with its products.
-            sides = np.ones((2, len(rows))).T
-            sides[:, 1] = design.centred_outcome(rows)
+            # The column of ones yields each part's weight and means along with its products.
+            piece = design.bordered(rows)
             if design.weights is not None:
-                roots = np.sqrt(design.shares[rows, None] * design.n_rows)
-                piece *= roots
-                sides *= roots
+                piece *= np.sqrt(design.shares[rows, None] * design.n_rows)
             for part, (start, end) in enumerate(zip([0, *ends], ends, strict=False)):
-                squares[part] += np.square(np.square(sides[start:end, 0])).sum()
-                totals[part] = _absorb(totals[part], piece[start:end], sides[start:end], precise)
+                some = piece[start:end]
+                squares[part] += len(some) if design.weights is None else np.sum(some[:, 0] ** 4)
+                if precise:
+                    totals[part] = _triangle([totals[part], some])
+                else:
+                    totals[part] += some.T @ some
         return [
             cls._of_total(design, total, square, precise)
             for total, square in zip(totals, squares, strict=True)
@@ -144,20 +145,6 @@ class Summary:
         else:
             variances = np.maximum(np.vecdot(rows @ self.moments[used][:, used], rows), 0)
         return variances + np.square(rows @ means[used] + intercepts)
-
-
-def _absorb(total: Floats, piece: Floats, sides: Floats, precise: bool) -> Floats:
-    """Add rows to the Gram matrix, or to the triangular factor, of the columns (1, X, y)."""
-    if precise:
-        rows = np.column_stack([sides[:, 0], piece, sides[:, 1]])
-        return _triangle([total, rows])
-    edges, corners = sides.T @ piece, sides.T @ sides
-    total[1:-1, 1:-1] += piece.T @ piece
-    ends = slice(None, None, len(total) - 1)
-    total[ends, 1:-1] += edges
-    total[1:-1, ends] += edges.T
-    total[ends, ends] += corners
-    return total
 
 
 class SummaryDesign(Design):

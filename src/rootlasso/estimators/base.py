@@ -59,6 +59,8 @@ class LinearModel(RegressorMixin, BaseEstimator):
     intercept_: float
 
     def _design(self, X: Any, y: Any, sample_weight: Any) -> RowDesign:
+        if isinstance(X, RowDesign):  # From `certify`, which has taken the first pass already.
+            return X
         matrix = check_matrix(X)
         n_rows = matrix.shape[0]
         if getattr(y, "ndim", 1) == 2 and y.shape[1] == 1:

@@ -14,6 +14,7 @@ from rootlasso.chunks.inputs import is_dask
 from rootlasso.chunks.sketch import RowSketch
 from rootlasso.chunks.source import Chunks, Piece, unserved
 from rootlasso.chunks.survey import Plan, Survey
+from rootlasso.guarantees.crossfit import fitted_by_fold
 from rootlasso.guarantees.findings import Finding, Request, approximate, by_radius, stability
 from rootlasso.guarantees.losses import LossSummary
 from rootlasso.guarantees.models import LinearView, take_apart, view_of
@@ -112,9 +113,9 @@ def _score(chunks: Chunks, coefs: Floats, intercepts: Floats, folding: Folding |
     heaviest, names = chunks.heaviest or 1.0, chunks.names
 
     def of_piece(piece: Piece) -> Scored:
-        design, fitted = piece.design(True, names), piece.X @ coefs.T
-        folds = 0 if folding is None else folding.labels(piece.positions)
-        residuals = piece.y - (fitted[np.arange(len(fitted)), folds] + intercepts[folds])
+        design = piece.design(True, names)
+        folds = np.zeros(len(piece.y), np.intp) if folding is None else folding.labels(piece.positions)
+        residuals = piece.y - fitted_by_fold(piece.X, coefs, intercepts, folds)
         losses = LossSummary.of(residuals, r, None if piece.weights is None else piece.weights / heaviest)
         outcomes = np.array([piece.y.min(), design.y_mean, piece.y.max()])
         return Scored(losses, RowSketch.of(design.row_keys, piece), outcomes)

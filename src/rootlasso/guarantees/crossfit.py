@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rootlasso._arrays import Floats, Indices
-from rootlasso.designs.inputs import check_vector
+from rootlasso._arrays import Floats, Indices, Matrix
+from rootlasso.designs.inputs import check_vector, column_names
+from rootlasso.designs.rows import CHUNK
 from rootlasso.guarantees.models import LinearView, is_fitted, take_rows
 
 
@@ -18,13 +19,13 @@ def out_of_fold_residuals(
     folds = [(rows[parts != part], rows[parts == part]) for part in range(parts.max() + 1)]
     if hasattr(view.model, "cross_fit"):
         model = view.model if n_jobs is None else copy(view.model).set_params(n_jobs=n_jobs)
+        if design.weights is None or "sample_weight" in options:
+            names, X = column_names(X), copy(design)
+            X.names = names
         coefs, intercepts = model.cross_fit(X, design.y, folds, **options)
-        # One product serves all folds. Copying the columns in use pays only if they are very few.
-        used = np.flatnonzero(coefs.any(axis=0))
-        fitted = (
-            design.X[:, used] @ coefs.T[used] if 20 * len(used) < design.n_columns else design.X @ coefs.T
-        )
-        return design.y[rows] - (fitted[rows, parts] + intercepts[parts])
+        folds_of_all = np.zeros(design.n_rows, dtype=parts.dtype)
+        folds_of_all[rows] = parts
+        return (design.y - fitted_by_fold(design.X, coefs, intercepts, folds_of_all))[rows]
 
     from sklearn.utils.parallel import Parallel, delayed
 
@@ -33,6 +34,19 @@ def out_of_fold_residuals(
     for part, values in enumerate(Parallel(n_jobs=n_jobs)(tasks)):
         predictions[parts == part] = values
     return design.y[rows] - predictions
+
+
+def fitted_by_fold(X: Matrix, coefs: Floats, intercepts: Floats, folds: Indices) -> Floats:
+    """Each row's prediction by the fit of its own fold."""
+    used = np.flatnonzero(coefs.any(axis=0))
+    if 20 * len(used) < X.shape[1]:  # Copying the columns in use pays only if they are very few.
+        X, coefs = X[:, used], coefs[:, used]
+    fitted, size = intercepts[folds], CHUNK // (2 * X.shape[1] + 1) + 1
+    if not (isinstance(X, np.ndarray) and X.flags.c_contiguous):
+        return fitted + (X @ coefs.T)[np.arange(len(folds)), folds]
+    for rows in (slice(start, start + size) for start in range(0, len(folds), size)):
+        fitted[rows] += np.vecdot(X[rows], coefs.take(folds[rows], axis=0))
+    return fitted
 
 
 def refit(model: Any, X: Any, y: Floats, rows: Indices, options: dict[str, Any]) -> Any:

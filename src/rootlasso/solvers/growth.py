@@ -18,7 +18,9 @@ def _best(problem: Problem, priorities: Floats, members: Indices, wanted: int, r
     """Growth is capped by `room`, for a poor fit makes far more columns look useful than are."""
     d = len(priorities)
     usual = int(min(max((20 * d) ** 0.5, 32), 200 if problem.design.is_sparse else 140))
-    count = min(max(min(wanted, max(room, usual)), usual // 4), d - len(members))
+    if has_small_groups(problem) and problem.design.n_rows < d:
+        usual = max(usual, problem.design.n_rows // 2)  # Sweeps need no Gram matrix, so columns are cheap.
+    count = min(max(min(wanted, max(room, usual)), min(usual, 200) // 4), d - len(members))
     chosen = priorities.argpartition(-count)[-count:]
     if not isinstance(problem.cost, L1Cost) and (last := priorities[chosen[0]]) > 0:
         return (priorities >= last).nonzero()[0]

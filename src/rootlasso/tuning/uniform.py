@@ -105,13 +105,10 @@ def _block_moments(design: RowDesign, factors: Floats, rng: np.random.Generator)
     """Each random block's part of the weighted second moments of (1, x, y), in standard units."""
     shares = row_shares(design)
     rows = rng.permutation(np.flatnonzero(shares))
-    columns = np.arange(design.n_columns)
     width = design.n_columns + 2
     moments = np.empty((min(_BLOCKS, len(rows)), width, width))
     for moment, block in zip(moments, np.array_split(rows, len(moments)), strict=True):
-        z = np.ones((len(block), width))
-        z[:, 1:-1] = design.gather(block, columns, None)
-        z[:, -1] = design.centred_outcome(block)
+        z = design.bordered(block)
         z[:, 1:] *= factors
         z *= np.sqrt(shares[block, None])
         moment[:] = z.T @ z
