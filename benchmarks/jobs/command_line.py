@@ -61,9 +61,10 @@ def rows() -> Iterator[Row]:
         fit = ["-m", "rootlasso", "fit", str(path), "--target", "y"]
         for n_rows in (1_000, 1_000_000):
             write_table(path, n_rows)
-            if n_rows == 1_000:
-                run(*fit)  # Compiles the solver.
-            (seconds, peak), (peer_seconds, _) = run(*fit), run("-c", PEER, str(path))
+            # The first run of each may compile, or find the file not yet cached.
+            (seconds, peak), (peer_seconds, _) = (
+                min(run(*arguments) for _ in range(3)) for arguments in (fit, ["-c", PEER, str(path)])
+            )
             memory = f", memory {peak / (8 * n_rows * COLUMNS):.1f}x" if n_rows > 1_000 else ""
             case = f"CSV of {n_rows:,} x {COLUMNS}{memory}"
             yield Row("`rootlasso fit`", case, seconds, "pandas and `LassoCV`", peer_seconds)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rootlasso._arrays import Floats, Indices, Matrix
 from rootlasso._jit import kernel
-from rootlasso.designs.rows import RowDesign, Scan
+from rootlasso.designs.rows import RowDesign, Scan, positions
 
 _ROWS_IN_CACHE = 16384
 
@@ -86,24 +86,33 @@ def _scan_by_columns(
 
 @kernel
 def _gather(
-    flat: Floats, starts: Indices, places: Indices, origins: Floats, by_rows: bool, margin: int, out: Floats
+    flat: Floats, starts: Indices, places: Indices, origins: Floats, by_rows: bool, out: Floats
 ) -> None:
-    """`out[a, b] = flat[starts[a] + places[b]]`, less its column's origin. No places means 0, 1, 2 and on.
-
-    `margin` columns are left free on each side.
-    """
-    side, top = (margin, 0) if by_rows else (0, margin)
+    """`out[a, b] = flat[starts[a] + places[b]]`, less its column's origin. No places means 0, 1, 2 and on."""
     for a in range(len(starts)):
-        line, target = flat[starts[a] :], out[top + a, side : out.shape[1] - side]
-        if len(places):
+        line, target = flat[starts[a] :], out[a]
+        if by_rows:
             for b in range(len(places)):
-                target[b] = line[np.uint64(places[b])] - origins[b if by_rows else a]
-        elif by_rows:
-            for b in range(len(target)):
-                target[b] = line[b] - origins[b]
+                target[b] = line[np.uint64(places[b])] - origins[b]
+        elif len(places):
+            for b in range(len(places)):
+                target[b] = line[np.uint64(places[b])] - origins[a]
         else:
             for b in range(len(target)):
                 target[b] = line[b] - origins[a]
+
+
+@kernel
+def _deal_rows(
+    flat: Floats, starts: Indices, slots: Indices, origins: Floats, y: Floats, out: Floats
+) -> None:
+    """Write (1, x - origins, y) of each row to its slot. Memory is far quicker read in order than at will."""
+    width, one = np.uint64(len(origins)), np.uint64(1)
+    for a in range(len(starts)):
+        start, slot = np.uint64(starts[a]), np.uint64(slots[a])
+        out[slot, 0], out[slot, width + one] = 1.0, y[a]
+        for b in range(width):
+            out[slot, b + one] = flat[start + b] - origins[b]
 
 
 class DenseDesign(RowDesign):
@@ -139,26 +148,30 @@ class DenseDesign(RowDesign):
         """Whether subtracting the rounded means would leave columns measurably off centre."""
         return len(self.far_columns) > 0
 
-    def _centred(self, rows: slice | Indices, columns: Indices, margin: int = 0) -> Floats:
+    @cached_property
+    def _centres(self) -> Floats:
+        return self._origins if self._needs_offsets else self.means
+
+    def _centred(self, rows: slice | Indices, columns: Indices, out: Floats | None = None) -> Floats:
+        """`out` is in X's own memory order."""
         flat, stride, by_rows = self._memory
-        lines, places = (rows, columns) if by_rows else (columns, rows)
-        if isinstance(lines, slice):
-            lines = np.arange(lines.start, lines.stop)
-        if len(columns) == self.n_columns and by_rows and (np.diff(columns) == 1).all():
-            places = slice(0, self.n_columns)
-        if isinstance(places, slice):
-            first, width, places = places.start, places.stop - places.start, lines[:0]
+        n_rows = rows.stop - rows.start if isinstance(rows, slice) else len(rows)
+        piece = np.empty((n_rows, len(columns)), order="C" if by_rows else "F") if out is None else out
+        if by_rows:
+            starts, places = positions(rows) * stride, columns
+        elif isinstance(rows, slice):
+            starts, places = columns * stride + rows.start, columns[:0]
         else:
-            first, width = 0, len(places)
-        out = np.empty((len(lines), width + 2 * margin) if by_rows else (len(lines) + 2 * margin, width))
-        origins = (self._origins if self._needs_offsets else self.means)[columns]
-        _gather(flat, lines * stride + first, np.array(places, dtype=np.intp), origins, by_rows, margin, out)
-        piece = out if by_rows else out.T
-        if self._needs_offsets:
-            inner = piece[:, margin : margin + len(columns)]
-            inner -= self._offsets[columns]
-            inner[:, self.spreads[columns] == 0] = 0
+            starts, places = columns * stride, rows
+        lines = piece if by_rows else piece.T
+        _gather(flat, starts, np.array(places, dtype=np.intp), self._centres[columns], by_rows, lines)
+        self._finish_centring(piece, columns)
         return piece
+
+    def _finish_centring(self, piece: Floats, columns: Indices) -> None:
+        if self._needs_offsets:
+            piece -= self._offsets[columns]
+            piece[:, self.spreads[columns] == 0] = 0
 
     def gather(self, rows: slice | Indices, columns: Indices, r: float | None) -> Floats:
         piece = self._centred(rows, np.asarray(columns, dtype=np.intp))
@@ -167,9 +180,19 @@ class DenseDesign(RowDesign):
             piece *= scales[rows, None] if isinstance(scales, np.ndarray) else scales
         return piece
 
-    def bordered(self, rows: slice | Indices) -> Floats:
-        piece = self._centred(rows, np.arange(self.n_columns), margin=1)
-        piece[:, 0], piece[:, -1] = 1.0, self.centred_outcome(rows)
+    def bordered(self, rows: slice | Indices, order: Indices | None = None) -> Floats:
+        (flat, stride, by_rows), columns, listed = self._memory, np.arange(self.n_columns), positions(rows)
+        piece = np.empty((len(listed), self.n_columns + 2), order="C" if by_rows else "F")
+        if by_rows:
+            slots = np.arange(len(listed))
+            if order is not None:
+                slots[order] = slots.copy()
+            _deal_rows(flat, listed * stride, slots, self._centres, self.centred_outcome(rows), piece)
+            self._finish_centring(piece[:, 1:-1], columns)
+        else:
+            rows = rows if order is None else listed[order]
+            self._centred(rows, columns, piece[:, 1:-1])
+            piece[:, 0], piece[:, -1] = 1.0, self.centred_outcome(rows)
         return piece
 
     def block(self, columns: Indices, scales: Floats, r: float, intercept: bool) -> Floats:

@@ -34,6 +34,10 @@ def key_factors(count: int) -> NDArray[np.uint32]:
     return (mixed >> np.uint64(32)).astype(np.uint32) | np.uint32(1)
 
 
+def positions(rows: slice | Indices) -> Indices:
+    return np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
+
+
 class RowDesign(Design):
     """Data held row by row. X is never copied, centred or changed."""
 
@@ -142,8 +146,9 @@ class RowDesign(Design):
     def columns(self, columns: Indices, r: float = 2.0) -> Floats:
         return self.gather(slice(0, self.n_rows), columns, r)
 
-    def bordered(self, rows: slice | Indices) -> Floats:
-        """A column of ones, all centred columns, and the centred outcome. Rows are not scaled."""
+    def bordered(self, rows: slice | Indices, order: Indices | None = None) -> Floats:
+        """A column of ones, all centred columns and the centred outcome, for unscaled rows in that order."""
+        rows = rows if order is None else positions(rows)[order]
         y = self.centred_outcome(rows)
         return np.column_stack([np.ones(len(y)), self.gather(rows, np.arange(self.n_columns), None), y])
 

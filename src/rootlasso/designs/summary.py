@@ -60,15 +60,15 @@ class Summary:
         totals = [np.zeros((width, width)) for _ in range(n_parts)]
         squares = np.zeros(n_parts)
         for chunk in design.chunks(width, least=min(max(512, width) * n_parts, (1 << 21) // width)):
-            rows: slice | Indices = chunk
-            ends = [chunk.stop - chunk.start]
+            order, ends = None, [chunk.stop - chunk.start]
             if labels is not None:
-                rows = chunk.start + labels[chunk].argsort(kind="stable")
+                order = labels[chunk].argsort(kind="stable")
                 ends = np.bincount(labels[chunk], minlength=n_parts)[:n_parts].cumsum().tolist()
             # The column of ones yields each part's weight and means along with its products.
-            piece = design.bordered(rows)
+            piece = design.bordered(chunk, order)
             if design.weights is not None:
-                piece *= np.sqrt(design.shares[rows, None] * design.n_rows)
+                shares = design.shares[chunk] if order is None else design.shares[chunk][order]
+                piece *= np.sqrt(shares * design.n_rows)[:, None]
             for part, (start, end) in enumerate(zip([0, *ends], ends, strict=False)):
                 some = piece[start:end]
                 squares[part] += len(some) if design.weights is None else np.sum(some[:, 0] ** 4)
@@ -76,6 +76,7 @@ class Summary:
                     totals[part] = _triangle([totals[part], some])
                 else:
                     totals[part] += some.T @ some
+            del piece, some  # Their memory then serves the next chunk, with no page faults.
         return [
             cls._of_total(design, total, square, precise)
             for total, square in zip(totals, squares, strict=True)

@@ -41,7 +41,7 @@ def fitted_by_fold(X: Matrix, coefs: Floats, intercepts: Floats, folds: Indices)
     used = np.flatnonzero(coefs.any(axis=0))
     if 20 * len(used) < X.shape[1]:  # Copying the columns in use pays only if they are very few.
         X, coefs = X[:, used], coefs[:, used]
-    fitted, size = intercepts[folds], CHUNK // (2 * X.shape[1] + 1) + 1
+    fitted, size = intercepts[folds], 2 * CHUNK // (X.shape[1] + 1) + 1
     if not (isinstance(X, np.ndarray) and X.flags.c_contiguous):
         return fitted + (X @ coefs.T)[np.arange(len(folds)), folds]
     for rows in (slice(start, start + size) for start in range(0, len(folds), size)):
