@@ -11,7 +11,7 @@ from rootlasso.designs.rows import CHUNK, RowDesign
 from rootlasso.designs.summary import Summary
 from rootlasso.penalties.lq import row_norms
 
-_WIDEST_SUMMARY = 600
+_WIDEST_SUMMARY, _WIDEST_TALL_SUMMARY = 600, 1150
 
 
 class Parts(ABC):
@@ -77,7 +77,8 @@ class SummaryParts(Parts):
 def worth_summarising(design: Design, r: float, n_parts: int = 1) -> bool:
     """Whether one product of all columns costs less than many visits to the rows, and fits in memory."""
     d = design.n_columns
-    small = d <= _WIDEST_SUMMARY and n_parts * (d + 2) ** 2 <= 1 << 24
+    widest = _WIDEST_TALL_SUMMARY if design.n_rows > 10 * d else _WIDEST_SUMMARY
+    small = d <= widest and n_parts * (d + 2) ** 2 <= 1 << 25
     return r == 2 and not design.is_sparse and small and design.n_rows > d
 
 

@@ -66,9 +66,11 @@ class LinearModel(RegressorMixin, BaseEstimator):
         if getattr(y, "ndim", 1) == 2 and y.shape[1] == 1:
             y = column_or_1d(y, warn=True)
         y, weights = check_vector(y, n_rows, "y"), check_weights(sample_weight, n_rows)
-        return make_design(
+        design = make_design(
             matrix, y, weights, check_flag(self.fit_intercept, "fit_intercept"), column_names(X)
         )
+        _ = design.row_keys  # Finishing them now frees half their memory for the solver.
+        return design
 
     def _remember(self, design: Design, names: list[str] | None = None) -> None:
         """Record what predictions and guarantees need to know of the training data."""

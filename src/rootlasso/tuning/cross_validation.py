@@ -8,12 +8,14 @@ from rootlasso._arrays import Floats, Indices
 from rootlasso._parallel import parallel_map
 from rootlasso._records import Record, text_table
 from rootlasso.designs.parts import Parts
+from rootlasso.designs.summary import SummaryDesign
 from rootlasso.penalties.lq import row_norms
 from rootlasso.tuning.folds import Splits
 from rootlasso.tuning.grid import Grid, first_delta
 from rootlasso.tuning.recipe import Fitter
 
 _DEEP, _DEEPEST = 1e3, 1e8  # how many times smaller than its start lambda usually gets, and at most
+_CROWD = 150  # columns, from which each further fit is dear
 _TIE = 1e-7  # errors this close, relative to the first, are equal, and the larger delta wins
 
 
@@ -47,7 +49,9 @@ class _Fold:
         """Returns itself too, because in another process its solver's progress would be lost."""
         fits = self.fitter.solve(deltas * self.factor)
         held_out = self.parts.errors(self.test, fits.coefs, fits.intercepts, self.fitter.recipe.r)
-        return self, np.array([held_out, self.fitter.shift_costs(fits.coefs), fits.losses])
+        return self, np.array(
+            [held_out, self.fitter.shift_costs(fits.coefs), fits.losses, np.count_nonzero(fits.coefs, axis=1)]
+        )
 
 
 class _Search:
@@ -68,12 +72,14 @@ class _Search:
         ]
         self._test_weight, self._r, self._n_jobs = test[usable].sum(), recipe.r, n_jobs
         self.result = CrossValidation(np.empty(0), np.empty(0))
+        self.sizes: dict[float, float] = {}  # the mean number of columns chosen at each delta
 
     def errors_and_losses(self, deltas: Floats) -> tuple[Floats, Floats]:
         """The out-of-fold errors, with the shift's cost, and the mean training losses."""
         outcomes = parallel_map(_Fold.evaluate, [(fold, deltas) for fold in self._folds], self._n_jobs)
         self._folds = [fold for fold, _ in outcomes]
-        held_out, costs, losses = np.transpose([figures for _, figures in outcomes], (1, 2, 0))
+        held_out, costs, losses, sizes = np.transpose([figures for _, figures in outcomes], (1, 2, 0))
+        self.sizes.update(zip(deltas.tolist(), sizes.mean(axis=1).tolist(), strict=True))
         errors = row_norms(held_out, self._r) / self._test_weight ** (1 / self._r)
         return errors + costs.mean(axis=1), losses.mean(axis=1)
 
@@ -94,8 +100,15 @@ class _Search:
             if 0 <= i < len(deltas) - 1
             and abs(errors[i] - errors[i + 1]) > 5e-4 * errors[i] + _TIE * errors[0]
         ]
-        if steep:
-            self.add(np.concatenate([np.linspace(deltas[i], deltas[i + 1], 5)[1:-1] for i in steep]))
+        if not steep:
+            return
+        size, is_summary = self.sizes[deltas[best]], isinstance(self._folds[0].fitter.design, SummaryDesign)
+        if self.sizes[deltas[-1]] > 1.5 * size + _CROWD and not is_summary:
+            # The folds' working sets have outgrown these deltas.
+            for fold in self._folds:
+                fold.fitter = Fitter(fold.fitter.design, fold.fitter.recipe)
+        count = 3 if size > _CROWD and not is_summary else 5
+        self.add(np.concatenate([np.linspace(deltas[i], deltas[i + 1], count)[1:-1] for i in steep]))
 
 
 def _walk(search: _Search, grid: Grid, whole: Fitter, depth: float) -> bool:
@@ -115,6 +128,11 @@ def _walk(search: _Search, grid: Grid, whole: Fitter, depth: float) -> bool:
         errors, best = search.result.errors, search.result.best
         rise, fall = errors[-1] / max(errors[best], 1e-300), grid.fall(best)
         risen = (rise > 1.01 and fall > 2) or (rise > 1.1 and fall > 1.5)
+        size, best_size = search.sizes[grid.deltas[-1]], search.sizes[grid.deltas[best]]
+        if size > _CROWD and not thorough and not isinstance(design, SummaryDesign):
+            # Further fits are dear, so less evidence will do: many columns have come in and only done harm.
+            count, noise = 1 + exact, max(0.4 / design.effective_rows**0.5, 0.01)
+            risen = risen or rise > 1 + noise or (rise > 1.001 and size > 2 * best_size + _CROWD)
         if grid.interpolates or (risen and not thorough and depth == _DEEP):
             return False
     return True
