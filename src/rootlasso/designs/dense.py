@@ -196,8 +196,12 @@ class DenseDesign(RowDesign):
         return piece
 
     def block(self, columns: Indices, scales: Floats, r: float, intercept: bool) -> Floats:
-        if not intercept:
+        if not intercept and self.weights is not None:
             return super().block(columns, scales, r, intercept)
+        if not intercept:
+            block = self._centred(slice(0, self.n_rows), columns)
+            block *= self.row_scales(r) / scales
+            return block
         # Filled chunk by chunk, since every pass over so large an array counts.
         k, row_scales = len(columns), np.broadcast_to(self.row_scales(r), self.n_rows)
         block = np.empty((self.n_rows, k + 1), order="C" if self._memory[2] else "F")
