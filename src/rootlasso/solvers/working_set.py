@@ -21,6 +21,7 @@ class Checked(NamedTuple):
     gaps: Floats
     gains: Floats
     gradients: Floats
+    bounds: Floats
     rounding: Floats
 
 
@@ -128,10 +129,11 @@ class WorkingSet(Dual):
         gains, gradients = problem.dual_points(duals)
         objectives = losses + self.cost.values(points, deltas)
         bounds = np.maximum(problem.cost.dual_bounds(gains, gradients, deltas), 0)
+        # A gradient is forgiven its rounding, and the gap pays for that in proportion to the coefficients.
+        proved = np.maximum(bounds - np.abs(points) @ self.cost.slack, 0)
         rounding = problem.rounding(self.columns, points, losses)
-        return Checked(
-            losses, objectives, np.maximum(objectives - bounds, 0) + rounding, gains, gradients, rounding
-        )
+        gaps = np.maximum(objectives - proved, 0) + rounding
+        return Checked(losses, objectives, gaps, gains, gradients, bounds, rounding)
 
     def lacks_columns(self, checked: Checked, delta: float, tol: float) -> bool:
         """Whether columns outside this set weaken the first point's bound."""
@@ -140,5 +142,4 @@ class WorkingSet(Dual):
         inside = np.zeros((1, self.size))
         inside[0, : len(self.columns)] = checked.gradients[0, self.columns]
         bound = self.cost.dual_bounds(checked.gains[:1], inside, np.array([delta]))[0]
-        objective = checked.objectives[0]
-        return bool(bound - (objective - checked.gaps[0] + checked.rounding[0]) > 0.1 * tol * objective)
+        return bool(bound - checked.bounds[0] > 0.1 * tol * checked.objectives[0])
