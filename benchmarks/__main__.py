@@ -24,6 +24,8 @@ def write_section(name: str, table: str) -> None:
 
 def main() -> None:
     names = [module.name for module in pkgutil.iter_modules(jobs.__path__)]
+    # First, since a child process's peak memory starts from that of this one.
+    names.sort(key=lambda name: name != "command_line")
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", default=names, help=f"any of: {', '.join(names)}")
     parser.add_argument("--threads", type=int, default=1, help="BLAS and OpenMP threads, for all alike")
