@@ -15,6 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import PredefinedSplit
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import rootlasso as rl
 from benchmarks.workloads import simulate
@@ -123,3 +124,11 @@ def test_an_interrupted_fit_leaves_the_model_as_it_was(model):
         signal.signal(signal.SIGVTALRM, previous)
     assert model.coef_ is before
     assert model.n_features_in_ == 5
+
+
+def test_a_fit_leaves_the_thread_limits_as_they_were():
+    X, y = simulate(N, D)
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(3) as pool:
+        before = threadpool_info()
+        list(pool.map(lambda delta: rl.SqrtLasso(delta).fit(X, y), [0.1, "cv", "cv"]))
+        assert threadpool_info() == before

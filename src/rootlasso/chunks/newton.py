@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rootlasso._arrays import Floats
+from rootlasso._threads import one_scipy_thread
 from rootlasso.chunks.passes import Line, Search
 from rootlasso.chunks.source import Piece
 from rootlasso.penalties.lq import dual_exponent, lq_norm
@@ -123,6 +124,7 @@ class _Model:
         )
 
 
+@one_scipy_thread
 def _minimiser(search: Search, hessian: Floats, cross: Floats, precision: float) -> Floats:
     cost, x, delta = search.cost, search.point, search.delta
     if not isinstance(cost, L1Cost):

@@ -7,12 +7,14 @@ import numpy as np
 from scipy.linalg import lapack
 
 from rootlasso._arrays import Floats, Indices
+from rootlasso._threads import one_scipy_thread
 from rootlasso.designs.base import Design, constant_to_zero
 from rootlasso.designs.rows import RowDesign
 
 _GRAM_ROUNDING = 4e-15
 
 
+@one_scipy_thread
 def _factor_of_gram(gram: Floats) -> Floats:
     """F with F'F = gram, by Cholesky's method with pivoting, which copes with collinear columns."""
     norms = np.sqrt(np.maximum(gram.diagonal(), 0))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rootlasso._arrays import Floats, Mask
+from rootlasso._threads import one_scipy_thread
 from rootlasso.designs import Design
 from rootlasso.solvers.growth import first_set, grown
 from rootlasso.solvers.objective import Objective
@@ -49,6 +50,7 @@ class Solver:
         self._failures = self._iterations = 0
         self._reach = np.inf
 
+    @one_scipy_thread
     def delta_max(self) -> float:
         """The least delta at which every penalised coefficient is zero. Infinite for ridge."""
         problem, cost = self._problem, self._problem.cost
@@ -65,6 +67,7 @@ class Solver:
         checked = work.check(iterates, any_delta)
         return cost.delta_max(checked.gradients[0]) if checked.losses[0] > GAP_FLOOR else 0.0
 
+    @one_scipy_thread
     def solve(self, deltas: Floats) -> Solutions:
         """Deltas are best given in falling order, and any zeros must come last."""
         design, count, y_scale = self._problem.design, len(deltas), self._problem.y_scale

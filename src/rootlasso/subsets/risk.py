@@ -10,6 +10,7 @@ import numpy as np
 
 from rootlasso._arrays import Floats, Mask
 from rootlasso._records import Record, text_table
+from rootlasso._threads import one_scipy_thread
 from rootlasso.designs import make_design
 from rootlasso.designs.inputs import check_matrix, column_names
 from rootlasso.subsets.criterion import EXACT_FIT, make_criterion, terms
@@ -111,6 +112,7 @@ def _sharp_bound(K: float, least: float) -> float:
     return float((a / (a - 1) * (least + _remainder(K, a))).min())
 
 
+@one_scipy_thread
 def risk_bound(
     X: Any,
     coef: Any,

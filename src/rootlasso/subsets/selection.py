@@ -9,6 +9,7 @@ import numpy as np
 
 from rootlasso._arrays import Floats, Mask
 from rootlasso._records import Record, text_table
+from rootlasso._threads import one_scipy_thread
 from rootlasso.designs import Design
 from rootlasso.subsets.criterion import EXACT_FIT, make_criterion, terms
 from rootlasso.subsets.objective import Objective
@@ -62,6 +63,7 @@ class Selection(Record):
         )
 
 
+@one_scipy_thread
 def select(
     design: Design,
     sparsity: str = "coordinate",
