@@ -114,3 +114,11 @@ def test_large_offsets_do_not_blind_the_guard(draw):
         rl.certify(model, *train, method="holdout")
     with pytest.raises(ValueError, match="method='holdout'"):
         rl.certify(model, *test)
+
+
+def test_some_training_rows_are_refused_while_offsets_leave_their_keys_a_few_bits():
+    # At this offset, float32 moves in steps of an eighth of a standard deviation.
+    rows = np.random.default_rng(0).standard_normal((120, 7)) + 2e6
+    X, y = rows[:, 1:], rows[:, 0]
+    with pytest.raises(ValueError, match="method='crossfit'"):
+        rl.certify(rl.SqrtLasso(delta=0.1).fit(X, y), X[:80], y[:80], method="holdout")

@@ -82,9 +82,8 @@ def find_fresh_rows(view: LinearView, X: Any, advice: str) -> tuple[Mask, str]:
     if not hasattr(final, "row_keys_"):
         return fresh, confirm_fresh_sketch(final, _sketch(design), lambda: design, advice)
     seen, share, beyond_chance = _overlap(final.row_keys_, design.row_keys[fresh])
-    if blind := _keys_are_blind(design):
-        share, beyond_chance = float(_is_training_design(final, design)), False
-    if share >= _LARGELY:
+    blind = _keys_are_blind(design)
+    if share >= _LARGELY or (blind and _is_training_design(final, design)):
         raise _flattering("largely", advice)
     if beyond_chance:
         fresh[fresh] = ~seen
