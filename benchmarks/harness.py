@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -21,11 +22,15 @@ class Row:
         return f"| {self.job} | {self.case} | {times} | {ratio:.1f} |"
 
 
+def timed(call: Callable[..., Any], *arguments: object) -> tuple[Any, float]:
+    """What one call returns, and its seconds."""
+    start = time.perf_counter()
+    return call(*arguments), time.perf_counter() - start
+
+
 def best_time(call: Callable[[], object], budget: float = 0.5) -> float:
     """The least of up to 50 timings that fit in the budget. Call once beforehand to leave out compilation."""
     times: list[float] = []
     while len(times) < 50 and sum(times) < budget:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
+        times.append(timed(call)[1])
     return min(times)

@@ -7,7 +7,6 @@ peak resident size of the whole process.
 
 import argparse
 import resource
-import time
 import warnings
 
 import dask
@@ -16,6 +15,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import rootlasso as rl
+from benchmarks.harness import timed
 
 CHUNK, COLUMNS = 100_000, 50
 
@@ -49,11 +49,6 @@ def fit_and_certify(X, y):
     return rl.certify(rl.SqrtLasso().fit(X, y), X, y)
 
 
-def _timed(call, *arguments):
-    start = time.perf_counter()
-    return call(*arguments), time.perf_counter() - start
-
-
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.scaling", description=__doc__)
     parser.add_argument("rows", nargs="*", type=float, default=[1e7, 1e8])
@@ -64,9 +59,9 @@ def main():
         fit_and_certify(*generated(2 * CHUNK))
         for n_rows in map(int, options.rows):
             X, y = generated(n_rows)
-            _, floor = _timed(gram, X)
-            model, fitting = _timed(rl.SqrtLasso().fit, X, y)
-            certificate, certifying = _timed(rl.certify, model, X, y)
+            _, floor = timed(gram, X)
+            model, fitting = timed(rl.SqrtLasso().fit, X, y)
+            certificate, certifying = timed(rl.certify, model, X, y)
             with warnings.catch_warnings(action="ignore"):
                 paper = rl.SqrtLasso("asymptotic").fit(X, y)
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

@@ -4,20 +4,13 @@ The floor is X'X over the same chunks, so a ratio of 0.33 means three times as l
 is one epoch of scikit-learn's stochastic descent, which neither tunes its penalty nor reaches the optimum.
 """
 
-import time
 from importlib.util import find_spec
 
 import numpy as np
 from sklearn.linear_model import SGDRegressor
 
 import rootlasso as rl
-from benchmarks.harness import Row
-
-
-def _seconds(call, *arguments):
-    start = time.perf_counter()
-    call(*arguments)
-    return time.perf_counter() - start
+from benchmarks.harness import Row, timed
 
 
 def _in_batches(model, X, y):
@@ -30,7 +23,7 @@ def rows():
     X, y = X[:, 1:].copy(), X[:, 0] + X[:, 1]
     rl.SqrtLasso().partial_fit(X, y)
     ours, theirs = (
-        _seconds(_in_batches, model, X, y) for model in (rl.SqrtLasso(), SGDRegressor(penalty="l1"))
+        timed(_in_batches, model, X, y)[1] for model in (rl.SqrtLasso(), SGDRegressor(penalty="l1"))
     )
     yield Row("partial_fit", "10 batches of 100,000 x 50", ours, "SGDRegressor", theirs)
     if not find_spec("dask"):
@@ -49,4 +42,4 @@ def rows():
         X, y = generated(3_000_000)
         for name, job in jobs.items():
             job(*generated(200_000))
-            yield Row(name, "3,000,000 x 50 on Dask", _seconds(job, X, y), "floor: X'X", _seconds(gram, X))
+            yield Row(name, "3,000,000 x 50 on Dask", timed(job, X, y)[1], "floor: X'X", timed(gram, X)[1])

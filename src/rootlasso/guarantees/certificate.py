@@ -91,9 +91,12 @@ def certify(
         finding = chunked.find(view, X, request)
     else:
         sampling = Sampling.of(view.design.n_rows, view.design.weights, clusters, time_ordered)
-        finding = {"crossfit": _crossfit, "holdout": _holdout}.get(name, _by_radius)(
-            view, X, sampling, request
-        )
+        if name == "crossfit":
+            finding = _crossfit(view, X, sampling, request)
+        elif name == "holdout":
+            finding = _holdout(view, X, sampling, request)
+        else:
+            finding = _by_radius(view, sampling, request)
     known = {"confidence": confidence, "r": r, "method": name, **finding._asdict()}
     return shifted_certificate(view.sensitivity, shift, shift_notes=view.notes_on_shift(), **known)
 
@@ -167,7 +170,7 @@ def _approximate(
     )
 
 
-def _by_radius(view: LinearView, X: Any, sampling: Sampling, request: Request) -> Finding:
+def _by_radius(view: LinearView, sampling: Sampling, request: Request) -> Finding:
     if sampling.is_dependent:
         raise ValueError("A radius needs independent rows. With clusters or time_ordered, use 'crossfit'.")
     return by_radius(

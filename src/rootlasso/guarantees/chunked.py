@@ -114,8 +114,11 @@ def _score(chunks: Chunks, coefs: Floats, intercepts: Floats, folding: Folding |
 
     def of_piece(piece: Piece) -> Scored:
         design = piece.design(True, names)
-        folds = np.zeros(len(piece.y), np.intp) if folding is None else folding.labels(piece.positions)
-        residuals = piece.y - fitted_by_fold(piece.X, coefs, intercepts, folds)
+        if folding is None:
+            fitted = piece.X @ coefs[0] + intercepts[0]
+        else:
+            fitted = fitted_by_fold(piece.X, coefs, intercepts, folding.labels(piece.positions))
+        residuals = piece.y - fitted
         losses = LossSummary.of(residuals, r, None if piece.weights is None else piece.weights / heaviest)
         outcomes = np.array([piece.y.min(), design.y_mean, piece.y.max()])
         return Scored(losses, RowSketch.of(design.row_keys, piece), outcomes)

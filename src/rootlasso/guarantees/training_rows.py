@@ -37,18 +37,18 @@ def has_training_rows(final: Any, given: RowSketch) -> bool:
 def confirm_training_rows(view: LinearView, X: Any) -> tuple[bool, str]:
     """Whether the fit used the given weights, and what could be checked. Raises on any other rows."""
     final, given = view.final, view.design
-    if knows_its_rows(final) and not _is_training_design(final, given):
-        if given.weights is not None and _is_training_design(
-            final, unweighted := make_design(given.X, given.y, None, given.centre)
-        ):
-            return False, confirm_training_sketch(final, _sketch(unweighted), unweighted)
-        if _hidden_by_steps(view, X):
-            return True, (
-                "These are the rows that the model was fitted on. Only their outcomes were checked, "
-                "as the pipeline transforms rows differently while it is being fitted."
-            )
-        confirm_training_sketch(final, _sketch(given), given)
-    return True, _confirmation(final)
+    if not knows_its_rows(final) or _is_training_design(final, given):
+        return True, _confirmation(final)
+    if given.weights is not None and _is_training_design(
+        final, make_design(given.X, given.y, None, given.centre)
+    ):
+        return False, _confirmation(final)
+    if _hidden_by_steps(view, X):
+        return True, (
+            "These are the rows that the model was fitted on. Only their outcomes were checked, "
+            "as the pipeline transforms rows differently while it is being fitted."
+        )
+    return True, confirm_training_sketch(final, _sketch(given), given)
 
 
 def confirm_training_sketch(final: Any, sketch: RowSketch, design: Design) -> str:
@@ -77,7 +77,9 @@ def find_fresh_rows(view: LinearView, X: Any, advice: str) -> tuple[Mask, str]:
     """The rows to use as fresh, and what could be checked. Raises if they are largely training rows."""
     final, design = view.final, view.design
     fresh = np.ones(design.n_rows, dtype=bool) if design.weights is None else design.weights > 0
-    if knows_its_rows(final) and _hidden_by_steps(view, X):
+    if not knows_its_rows(final):
+        return fresh, f"{_FRESH}. {_UNCHECKED}"
+    if _hidden_by_steps(view, X):
         raise _flattering("largely", advice)
     if not hasattr(final, "row_keys_"):
         return fresh, confirm_fresh_sketch(final, _sketch(design), lambda: design, advice)

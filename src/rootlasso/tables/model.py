@@ -12,8 +12,9 @@ from rootlasso._records import Record, text_table
 from rootlasso.chunks.sketch import RowSketch
 from rootlasso.designs import make_design
 from rootlasso.guarantees.certificate import Certificate, certify
+from rootlasso.guarantees.row_record import training_sketch
 from rootlasso.guarantees.sensitivity import AnyShift
-from rootlasso.guarantees.training_rows import has_training_rows, knows_its_rows
+from rootlasso.guarantees.training_rows import has_training_rows
 from rootlasso.tables.by_name import ByName
 from rootlasso.tables.encoding import Encoding
 from rootlasso.tables.oddities import Oddities
@@ -169,9 +170,11 @@ class TableModel(Record):
 
     def was_fitted_on(self, data: Any) -> bool | None:
         """Whether these are the training rows, all and only those. None if the model keeps no record."""
-        if not knows_its_rows(self.estimator_):
+        if (known := training_sketch(self.estimator_)) is None:
             return None
         rows = self.encode(data)
+        if len(rows.y) != known.count:
+            return False
         return has_training_rows(self.estimator_, RowSketch.of(make_design(rows.X, rows.y).row_keys))
 
     @property
