@@ -19,7 +19,7 @@ BITS_A_KEY = 16
 class RowRecord:
     """Each key below `limit` sets one bit, and then every bit is flipped by chance.
 
-    That is randomised response. A row's presence changes the odds of any pattern of bits at most fourfold.
+    That is randomised response. A row's bit changes the odds of any pattern of bits at most fourfold.
 
     Attributes:
         count, checksum: As in a `RowSketch`.
